@@ -27,7 +27,7 @@ func (b *bench) fullStore(ctx context.Context) error {
 			return err
 		}
 		fmt.Println("  empty:")
-		emptyRate := b.report(empty)
+		emptyShare := b.report(empty)
 		if err := b.fill(ctx, full); err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (b *bench) fullStore(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("  with %d deliveries stored, %d of them parked on one endpoint:\n", storedRows, parkedRows)
-		fmt.Printf("  %.0f%% of the empty store's rate\n", 100*b.report(results)/emptyRate)
+		fmt.Printf("  %.0f%% of the empty store's rate\n", 100*b.report(results)/emptyShare)
 		return nil
 	})
 }

@@ -79,19 +79,12 @@ func (l load) flood(ctx context.Context, n int, body func(i int) []byte) error {
 	return workers.Wait()
 }
 
-func (b *bench) measureCeiling(ctx context.Context) error {
+// ceiling returns the rate of the load generator posting straight to the receiver.
+func ceiling(ctx context.Context) (float64, error) {
 	const requests = 30_000
-	rates, err := repeat(b, func() (float64, error) {
-		r := newReceiver(requests, 1, false)
-		defer r.Close()
-		start := time.Now()
-		err := newLoad(r.urlOf(0), "").flood(ctx, requests, func(i int) []byte { return event("org-0", i) })
-		return requests / time.Since(start).Seconds(), err
-	})
-	if err != nil {
-		return err
-	}
-	b.ceiling = median(rates, itself)
-	fmt.Printf("  %.0f requests/s, posting straight to the receiver\n", b.ceiling)
-	return nil
+	r := newReceiver(requests, 1, false)
+	defer r.Close()
+	start := time.Now()
+	err := newLoad(r.urlOf(0), "").flood(ctx, requests, func(i int) []byte { return event("org-0", i) })
+	return requests / time.Since(start).Seconds(), err
 }

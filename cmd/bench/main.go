@@ -34,8 +34,6 @@ type bench struct {
 	dir      string
 	mongoURI string
 	mongo    *mongo.Client
-	// ceiling is the rate of the load generator posting straight to the receiver.
-	ceiling float64
 }
 
 type workload struct {
@@ -101,10 +99,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	}
 	defer b.mongo.Disconnect(ctx) //nolint:errcheck // The server is about to go.
 
-	fmt.Printf("%d cores, %s, 1 KiB payloads, medians of %d\n\nceiling\n", runtime.NumCPU(), runtime.Version(), b.Runs)
-	if err := b.measureCeiling(ctx); err != nil {
-		return err
-	}
+	fmt.Printf("%d cores, %s, 1 KiB payloads, medians of %d\n\n", runtime.NumCPU(), runtime.Version(), b.Runs)
 	for _, w := range workloads {
 		if len(b.Only) > 0 && !slices.Contains(b.Only, w.name) {
 			continue

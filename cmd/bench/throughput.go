@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -29,6 +30,8 @@ type shape struct {
 type throughput struct {
 	// rate is deliveries a second, from the first publish to the last arrival.
 	rate float64
+	// ceiling is the mean of one just before and one just after, since a machine's speed drifts.
+	ceiling float64
 	// calls and tasks are per delivery, and idle and peak in MiB.
 	calls, tasks, idle, peak float64
 	// The milliseconds of CPU per delivery.
@@ -45,12 +48,17 @@ func throughputOf(s shape) func(*bench, context.Context) error {
 	}
 }
 
-// report prints the results and returns their median rate.
+// share is the rate as a percentage of the ceiling.
+func (t throughput) share() float64 { return 100 * t.rate / t.ceiling }
+
+// report prints the results and returns their median share of the ceiling.
 func (b *bench) report(results []throughput) float64 {
-	rate := median(results, func(t throughput) float64 { return t.rate })
-	byRate := func(a, b throughput) int { return int(a.rate - b.rate) }
-	fmt.Printf("  %.0f deliveries/s (%.0f to %.0f), %.1f%% of the ceiling; memory %.1f MiB idle, %.0f at its peak\n",
-		rate, slices.MinFunc(results, byRate).rate, slices.MaxFunc(results, byRate).rate, 100*rate/b.ceiling,
+	share := median(results, throughput.share)
+	byShare := func(a, b throughput) int { return cmp.Compare(a.share(), b.share()) }
+	fmt.Printf("  %.0f deliveries/s, %.1f%% (%.1f to %.1f) of a ceiling of %.0f; memory %.1f MiB idle, %.0f at its peak\n",
+		median(results, func(t throughput) float64 { return t.rate }),
+		share, slices.MinFunc(results, byShare).share(), slices.MaxFunc(results, byShare).share(),
+		median(results, func(t throughput) float64 { return t.ceiling }),
 		median(results, func(t throughput) float64 { return t.idle }),
 		median(results, func(t throughput) float64 { return t.peak }))
 	fmt.Printf("  per delivery: %.2f database calls, %.3f tasks, %.2f ms of CPU in Hookline and %.2f in MongoDB\n",
@@ -58,7 +66,7 @@ func (b *bench) report(results []throughput) float64 {
 		median(results, func(t throughput) float64 { return t.tasks }),
 		median(results, func(t throughput) float64 { return t.ownCPU }),
 		median(results, func(t throughput) float64 { return t.databaseCPU }))
-	return rate
+	return share
 }
 
 func (b *bench) throughput(ctx context.Context, deployment rig.Deployment, s shape) (result throughput, err error) {
@@ -81,6 +89,10 @@ func (b *bench) throughput(ctx context.Context, deployment rig.Deployment, s sha
 		return result, err
 	}
 	result.idle = hookline.mebibytes(resident)
+	ceilingBefore, err := ceiling(ctx)
+	if err != nil {
+		return result, err
+	}
 	before, err := b.databaseWork(ctx)
 	if err != nil {
 		return result, err
@@ -98,8 +110,13 @@ func (b *bench) throughput(ctx context.Context, deployment rig.Deployment, s sha
 
 	hookline.Stop()
 	after, err := b.databaseWork(ctx)
+	if err != nil {
+		return result, err
+	}
 	result.calls, result.tasks = float64(after.calls-before.calls)/deliveries, hookline.tasks()/deliveries
 	result.ownCPU, result.databaseCPU = 1000*hookline.CPU().Seconds()/deliveries, 1000*(after.cpu-before.cpu).Seconds()/deliveries
+	ceilingAfter, err := ceiling(ctx)
+	result.ceiling = (ceilingBefore + ceilingAfter) / 2
 	return result, err
 }
 
