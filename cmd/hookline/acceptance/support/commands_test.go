@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -105,7 +104,7 @@ func TestCommandsPauseResumeAndRequeue(t *testing.T) {
 
 func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 	t.Parallel()
-	const hostile = "a\x1b[2J\u009b\u202e\r\nb"
+	const hostile = "a\x1b[2J\u009b\u202e\r\nforged"
 	s := newScene(t, hooklinetest.New(t))
 	term := operatorTerminal(t, s.h)
 	s.h.Operator.Put(s.c.AdminPath, object{"name": hostile}).Expect(http.StatusOK)
@@ -120,7 +119,7 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 	for _, line := range []string{"organizations", "organizations get acme", "status", "audit", "explain --org acme " + event, "events get --org acme " + event} {
 		for _, out := range []string{term.run(line), term.run(line, "--json")} {
 			require.Contains(t, out, "[2J", line)
-			require.False(t, strings.ContainsAny(out, "\x1b\u009b\u202e\r") || strings.Contains(out, "\nb"), line)
+			require.NotRegexp(t, "[\x1b\u009b\u202e\r]|\nforged", out, line)
 		}
 	}
 	require.Equal(t, hostile, term.json("organizations get acme").Get("name").String())
