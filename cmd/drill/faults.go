@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
 	"github.com/hookline/hookline/cmd/drill/checker"
 	"github.com/hookline/hookline/cmd/drill/saboteur"
 	"github.com/hookline/hookline/shared/webhook"
@@ -77,6 +79,9 @@ func (d *drill) interrupt(ctx context.Context, victim *process, signal syscall.S
 		return nil, nil
 	}
 	row, err := d.database.delivery(ctx, route)
+	if errors.Is(err, mongo.ErrNoDocuments) { // a draft
+		return &webhook.Delivery{Event: route.Event, Endpoint: route.Endpoint}, nil
+	}
 	if err != nil || row.Lease == "" {
 		return nil, err
 	}

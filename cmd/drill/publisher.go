@@ -20,6 +20,8 @@ import (
 
 const (
 	eventType = "drill.ran"
+	// batchSize is enough for the first attempts to start before their deliveries are stored.
+	batchSize = 4
 	// maxWaiting is how many calls may wait for one process before the others get its share.
 	maxWaiting = 16
 	// With more than backlogSeconds of load undelivered, events come easing times further apart.
@@ -34,7 +36,7 @@ type publisher struct {
 	targets []target
 
 	publications journal[checker.Publication]
-	// accepted and refused count answers. A call that got none is neither.
+	// accepted counts events, and refused calls. One that got no answer is neither.
 	accepted, refused atomic.Int64
 }
 
@@ -57,14 +59,19 @@ func newPublisher(seed uint64, processes []*process) (*publisher, error) {
 	return p, nil
 }
 
-// run publishes at the rate until ctx ends. It eases off while
+// run publishes at the rate until ctx ends, half of the events alone and half in batches. It eases off while
 // many deliveries have yet to reach a receiver, so that a slow machine gets a lighter drill and not an endless one.
 func (p *publisher) run(ctx context.Context, rate int, reached func() int) {
 	var publishing sync.WaitGroup
 	defer publishing.Wait()
 	interval := time.Second / time.Duration(rate)
 	for n := 0; ctx.Err() == nil; n++ {
-		publishing.Go(func() { p.publish(ctx, n) })
+		switch place := n % (2 * batchSize); {
+		case place < batchSize:
+			publishing.Go(func() { p.publish(ctx, n, 1) })
+		case place == batchSize:
+			publishing.Go(func() { p.publish(ctx, n, batchSize) })
+		}
 		pause(ctx, interval)
 		if owed := int(p.accepted.Load())*len(manners) - reached(); owed > backlogSeconds*rate*len(manners) {
 			pause(ctx, easing*interval)
@@ -72,32 +79,55 @@ func (p *publisher) run(ctx context.Context, rate int, reached func() int) {
 	}
 }
 
-// publish offers the nth event to each process in turn, under the same ID, until one accepts it.
-func (p *publisher) publish(ctx context.Context, n int) {
+// publish offers count events, from the nth on, to each process in turn, under the same IDs, until one accepts them.
+func (p *publisher) publish(ctx context.Context, n, count int) {
 	luck := rand.New(rand.NewPCG(p.seed, uint64(n)))
 	tenant := tenants[luck.IntN(len(tenants))]
-	event := client.Event{
-		OrganizationID: string(tenant.Organization), ID: fmt.Sprintf("evt_%06d", n), Type: eventType,
-		Data: json.RawMessage(fmt.Sprintf(`{"z":%d,"a":%d,"price":10.10}`, n, luck.Uint64())),
-		// Left to a clock that is behind, this would be before the endpoints were created.
-		OccurredAt: time.Now(),
+	events := make([]client.Event, count)
+	for i := range events {
+		events[i] = client.Event{
+			OrganizationID: string(tenant.Organization), ID: fmt.Sprintf("evt_%06d", n+i), Type: eventType,
+			Data: json.RawMessage(fmt.Sprintf(`{"z":%d,"a":%d,"price":10.10}`, n+i, luck.Uint64())),
+			// Left to a clock that is behind, this would be before the endpoints were created.
+			OccurredAt: time.Now(),
+		}
 	}
-	publication := checker.Publication{Event: webhook.NewRef(tenant, webhook.EventID(event.ID)), Data: string(event.Data)}
+	var accepted bool
 	for _, i := range luck.Perm(len(p.targets)) {
-		if !p.targets[i].room.TryAcquire(1) {
-			continue
-		}
-		_, err := p.targets[i].Publish(ctx, event)
-		p.targets[i].room.Release(1)
-		if _, answered := errors.AsType[*client.Error](err); answered {
-			p.refused.Add(1)
-		}
-		if publication.Accepted = err == nil; publication.Accepted {
-			p.accepted.Add(1)
-		}
-		if publication.Accepted || ctx.Err() != nil {
+		if accepted = p.offer(ctx, p.targets[i], events); accepted || ctx.Err() != nil {
 			break
 		}
 	}
-	p.publications.add(publication)
+	for _, event := range events {
+		p.publications.add(checker.Publication{Event: webhook.NewRef(tenant, webhook.EventID(event.ID)), Data: string(event.Data), Accepted: accepted})
+	}
+}
+
+// offer reports whether the process had room for the call, and accepted all of the events.
+func (p *publisher) offer(ctx context.Context, to target, events []client.Event) bool {
+	if !to.room.TryAcquire(1) {
+		return false
+	}
+	defer to.room.Release(1)
+	err := to.send(ctx, events)
+	if _, answered := errors.AsType[*client.Error](err); answered {
+		p.refused.Add(1)
+	} else if err == nil {
+		p.accepted.Add(int64(len(events)))
+	}
+	return err == nil
+}
+
+func (t target) send(ctx context.Context, events []client.Event) error {
+	if len(events) == 1 {
+		_, err := t.Publish(ctx, events[0])
+		return err
+	}
+	results, err := t.PublishBatch(ctx, events)
+	for _, result := range results {
+		if result.Error != nil {
+			return result.Error
+		}
+	}
+	return err
 }

@@ -125,6 +125,7 @@ func (s *server) listOrganizations(ctx context.Context, _ access.Operator, in *h
 }
 
 func (s *server) deleteOrganization(ctx context.Context, by access.Operator, in *InOrganization) (*struct{}, error) {
+	defer s.Publisher.Forget(in.Organization)
 	return &struct{}{}, s.Organizations.Delete(ctx, by.Actor, in.Organization)
 }
 

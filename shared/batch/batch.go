@@ -17,13 +17,14 @@ type Merger[In, Out any] struct {
 	flush   Flush[In, Out]
 	size    int
 	timeout time.Duration
-	rest    int
+	rest    rest
 
 	mu       sync.Mutex
 	waiting  []*batch[In, Out]
 	flushing bool
-	// notBefore is when the next batch may leave. Only the goroutine that is flushing uses it.
-	notBefore time.Time
+	// calls counts those that are waiting. During a rest, filled is closed when they are enough.
+	calls, enough int
+	filled        chan struct{}
 }
 
 type batch[In, Out any] struct {
@@ -37,20 +38,6 @@ type batch[In, Out any] struct {
 // New returns a merger whose batches hold at most size calls and end at most timeout after the last of them was made.
 func New[In, Out any](size int, timeout time.Duration, flush Flush[In, Out]) *Merger[In, Out] {
 	return &Merger[In, Out]{flush: flush, size: size, timeout: timeout}
-}
-
-const (
-	maxRest = 100 * time.Millisecond
-	// fullEnough is the size from which a round trip is a small part of a batch's cost.
-	fullEnough = 100
-)
-
-// Resting has a busy merger rest after each batch, for so many times as long as that took, up to 100 ms.
-// So the more loaded the machine is, the fewer and fuller the batches get. A merger is busy while its batches
-// hold more than one call. After one that was full enough it does not rest.
-func (m *Merger[In, Out]) Resting(times int) *Merger[In, Out] {
-	m.rest = times
-	return m
 }
 
 // Do makes one call. A batch belongs to none of its callers: it does not see their contexts, so it joins
@@ -105,6 +92,8 @@ func (m *Merger[In, Out]) join(inputs []In) []seat[In, Out] {
 		seats[i] = seat[In, Out]{b, len(b.inputs)}
 		b.inputs, b.deadline = append(b.inputs, input), deadline
 	}
+	m.calls += len(inputs)
+	m.announceFilled()
 	if !m.flushing && len(m.waiting) > 0 {
 		m.flushing = true
 		go m.flushAll()
@@ -114,19 +103,17 @@ func (m *Merger[In, Out]) join(inputs []In) []seat[In, Out] {
 
 func (m *Merger[In, Out]) flushAll() {
 	for {
-		time.Sleep(time.Until(m.notBefore))
+		m.letOthersJoin()
 		b := m.next()
 		if b == nil {
 			return
 		}
-		start := time.Now()
 		ctx, cancel := context.WithDeadline(context.Background(), b.deadline)
 		b.outputs, b.err = m.flush(ctx, b.inputs)
 		cancel()
+		underWay := len(b.inputs) + m.callsWaiting()
 		close(b.done)
-		if len(b.inputs) > 1 && len(b.inputs) < min(m.size, fullEnough) {
-			m.notBefore = time.Now().Add(min(time.Duration(m.rest)*time.Since(start), maxRest))
-		}
+		m.restAfter(underWay)
 	}
 }
 
@@ -139,5 +126,6 @@ func (m *Merger[In, Out]) next() *batch[In, Out] {
 	}
 	b := m.waiting[0]
 	m.waiting[0], m.waiting = nil, m.waiting[1:]
+	m.calls -= len(b.inputs)
 	return b
 }

@@ -26,7 +26,7 @@ var errLeaseTooShort = errors.New("too little of the lease is left to send the r
 // An error is the database's. If it kept the outcome from being recorded, the lease lapses and the delivery is tried again.
 func (s *Sender) Attempt(ctx context.Context, row *webhook.Delivery) error {
 	// A caller who hangs up must not turn one attempt into two.
-	return s.attempt(context.WithoutCancel(ctx), row, "", func() {})
+	return s.attempt(context.WithoutCancel(ctx), job{Delivery: row}, "", func() {})
 }
 
 // attemptDue is a retry's task.
@@ -36,16 +36,16 @@ func (s *Sender) attemptDue(ctx context.Context, ref webhook.DeliveryRef) error 
 		return err
 	}
 	if !s.slots.welcomes(row.Endpoint) {
-		return s.handBack(ctx, row)
+		return s.handBack(ctx, job{Delivery: row})
 	}
 	var attempts sync.WaitGroup
-	s.attemptInTurn(ctx, row, &attempts)
+	s.attemptInTurn(ctx, job{Delivery: row}, &attempts)
 	attempts.Wait()
 	return nil
 }
 
 // attemptInTurn starts the attempt when its endpoint has a slot, or hands the delivery back if that takes too long.
-func (s *Sender) attemptInTurn(ctx context.Context, row *webhook.Delivery, attempts *sync.WaitGroup) {
+func (s *Sender) attemptInTurn(ctx context.Context, row job, attempts *sync.WaitGroup) {
 	attempts.Add(1)
 	s.slots.queue(row.Endpoint, func(granted bool) {
 		defer attempts.Done()
@@ -62,7 +62,7 @@ func (s *Sender) attemptInTurn(ctx context.Context, row *webhook.Delivery, attem
 
 // attemptInSlot makes an attempt for which the caller has taken a slot. A success frees that as soon as the receiver
 // has answered. A failure keeps it until health knows, so that an opening circuit stops the next attempt.
-func (s *Sender) attemptInSlot(ctx context.Context, row *webhook.Delivery, pass pass) {
+func (s *Sender) attemptInSlot(ctx context.Context, row job, pass pass) {
 	var freed bool
 	s.reportUnrecorded(ctx, row, s.attempt(ctx, row, pass, func() {
 		if freed = s.recording.TryAcquire(1); freed {
@@ -76,13 +76,13 @@ func (s *Sender) attemptInSlot(ctx context.Context, row *webhook.Delivery, pass 
 	}
 }
 
-func (s *Sender) reportUnrecorded(ctx context.Context, row *webhook.Delivery, err error) {
+func (s *Sender) reportUnrecorded(ctx context.Context, row job, err error) {
 	if err != nil {
-		s.logRow(row).ErrorContext(ctx, "delivery not recorded; the sweep will take it up", "error", err)
+		s.logRow(row.Delivery).ErrorContext(ctx, "delivery not recorded; the sweep will take it up", "error", err)
 	}
 }
 
-func (s *Sender) attempt(ctx context.Context, row *webhook.Delivery, pass pass, accepted func()) (err error) {
+func (s *Sender) attempt(ctx context.Context, row job, pass pass, accepted func()) (err error) {
 	// Otherwise one delivery could end the process, be first in line after the restart, and end it again.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -94,13 +94,13 @@ func (s *Sender) attempt(ctx context.Context, row *webhook.Delivery, pass pass, 
 		return err
 	}
 	// A worker that was held up must not send beside the one that has taken over.
-	if s.now().Add(s.sendTime()).After(row.DueAt) {
+	if !s.holds(row) {
 		return s.postpone(ctx, row, errLeaseTooShort)
 	}
 
 	ctx, span := startSpan(ctx, "attempt", out.event)
 	defer span.End()
-	attempt := out.attempt(row, s.now())
+	attempt := out.attempt(row.Delivery, s.now())
 	result, err := s.config.Transport.Send(ctx, egress.Request{
 		URL: out.endpoint.URL, Header: out.header, Body: out.body, Secrets: customValues(out.endpoint, out.header), Timeout: s.config.Profile.Timeout,
 	})
@@ -112,7 +112,7 @@ func (s *Sender) attempt(ctx context.Context, row *webhook.Delivery, pass pass, 
 	}
 	attempt.StatusCode, attempt.Failure, attempt.Timings = result.StatusCode, result.Failure, result.Timings
 	attempt.Detail, attempt.Snippet = result.Detail, result.Snippet
-	s.observe(ctx, span, row, out.event, attempt)
+	s.observe(ctx, span, row.Delivery, out.event, attempt)
 
 	// The receiver has been told, so from here on not even a shutdown stops the record.
 	ctx = context.WithoutCancel(ctx)
@@ -120,24 +120,24 @@ func (s *Sender) attempt(ctx context.Context, row *webhook.Delivery, pass pass, 
 	if !recorded {
 		return err
 	}
-	return s.judge(ctx, row, out.endpoint, attempt)
+	return s.judge(ctx, row.Delivery, out.endpoint, attempt)
 }
 
 // prepare reads everything anew and builds the request. If none is to leave, it records why and returns nil.
-func (s *Sender) prepare(ctx context.Context, row *webhook.Delivery, pass pass) (*outgoing, error) {
-	facts, err := s.config.Store.DeliveryFacts(ctx, row)
+func (s *Sender) prepare(ctx context.Context, row job, pass pass) (*outgoing, error) {
+	facts, err := s.config.Store.DeliveryFacts(ctx, row.Delivery)
 	if err != nil {
 		return nil, s.postpone(ctx, row, err)
 	}
 	if reason := s.deadEnd(facts.Endpoint); reason != "" && (!row.Test || reason == webhook.EndpointDeleted) {
 		return nil, s.finish(ctx, row, s.end(webhook.Failed, reason, ""))
 	}
-	if gate := gateFor(row, facts); gate.Reason != "" && gate.Reason != pass {
+	if gate := gateFor(row.Delivery, facts); gate.Reason != "" && gate.Reason != pass {
 		return nil, s.park(ctx, row, gate)
 	}
 
-	event := s.eventOf(row, facts)
-	payload, err := s.payload(ctx, row, facts.Endpoint, event)
+	event := s.eventOf(row.Delivery, facts)
+	payload, err := s.payload(ctx, row.Delivery, facts.Endpoint, event)
 	if err != nil {
 		return nil, s.postpone(ctx, row, err)
 	}
@@ -172,20 +172,20 @@ func gateFor(row *webhook.Delivery, facts store.Facts) webhook.Wait {
 }
 
 // conclude records an attempt and what follows from it, and reports whether the lease still held.
-func (s *Sender) conclude(ctx context.Context, row *webhook.Delivery, attempt webhook.Attempt, retryAfter string) (bool, error) {
-	step := s.stepAfter(row, attempt, retryAfter)
+func (s *Sender) conclude(ctx context.Context, row job, attempt webhook.Attempt, retryAfter string) (bool, error) {
+	step := s.stepAfter(row.Delivery, attempt, retryAfter)
 	step.Attempt = &attempt
 	recorded, err := s.record(ctx, row, step)
-	s.logAttempt(ctx, row, step, recorded)
+	s.logAttempt(ctx, row.Delivery, step, recorded)
 	switch {
 	case !recorded:
 	case step.Status == webhook.Pending:
 		s.Hint(ctx, tasks.Attempt(row.Ref, step.DueAt))
 	case step.Unannounced:
-		exhausted := *row
+		exhausted := *row.Delivery
 		exhausted.AttemptCount, exhausted.FinishedAt = attempt.Number, step.FinishedAt
 		if err := s.announceExhausted(ctx, &exhausted); err != nil {
-			s.logRow(row).WarnContext(ctx, "exhaustion not announced; the sweep will do it", "error", err)
+			s.logRow(row.Delivery).WarnContext(ctx, "exhaustion not announced; the sweep will do it", "error", err)
 		}
 	}
 	return recorded, err
@@ -193,10 +193,10 @@ func (s *Sender) conclude(ctx context.Context, row *webhook.Delivery, attempt we
 
 // record stores a step even if the handler's time is up, since that is when a lease most needs handing back.
 // It persists while the lease lasts: an attempt that goes unrecorded is made again.
-func (s *Sender) record(ctx context.Context, row *webhook.Delivery, step webhook.Step) (bool, error) {
+func (s *Sender) record(ctx context.Context, row job, step webhook.Step) (bool, error) {
 	const tries = 4
 	for try := 1; ; try++ {
-		recorded, err := s.config.Store.Record(context.WithoutCancel(ctx), step)
+		recorded, err := s.write(context.WithoutCancel(ctx), row, step)
 		if err == nil || try == tries || !s.now().Before(row.DueAt) {
 			return recorded, err
 		}

@@ -49,7 +49,7 @@ func (s *Sender) Pull(ctx context.Context, endpoint *webhook.Endpoint, limit int
 	var preparing errgroup.Group
 	for i, row := range rows {
 		preparing.Go(func() error {
-			out, err := s.prepare(ctx, row, webhook.WaitPull)
+			out, err := s.prepare(ctx, job{Delivery: row}, webhook.WaitPull)
 			if out != nil {
 				pulled[i] = Pulled{row, out.header, out.body}
 			}
@@ -68,7 +68,7 @@ func (s *Sender) withinSize(ctx context.Context, pulled []Pulled) ([]Pulled, err
 	for _, p := range pulled {
 		if size += len(p.Body); size <= maxPullBytes {
 			fitting++
-		} else if _, err := s.record(ctx, p.Delivery, p.Delivery.Parking()); err != nil {
+		} else if _, err := s.record(ctx, job{Delivery: p.Delivery}, p.Delivery.Parking()); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Sender) Acknowledge(ctx context.Context, row *webhook.Delivery, lease w
 		attempt.Failure, attempt.Detail = egress.ClassStatus, fmt.Sprintf("the receiver answered %d", ack.StatusCode)
 	}
 	s.meters.count(ctx, outcomeOf(attempt))
-	recorded, err := s.conclude(ctx, row, attempt, "")
+	recorded, err := s.conclude(ctx, job{Delivery: row}, attempt, "")
 	if err == nil && !recorded {
 		return ErrLeaseLost
 	}

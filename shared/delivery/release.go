@@ -65,9 +65,9 @@ func (s *Sender) sendParked(ctx context.Context, ref webhook.EndpointRef, n, ahe
 	}
 	for i, row := range rows {
 		if i < n {
-			attempts.Go(func() { s.attemptInSlot(ctx, row, t.pass) })
+			attempts.Go(func() { s.attemptInSlot(ctx, job{Delivery: row}, t.pass) })
 		} else {
-			s.attemptInTurn(ctx, row, attempts)
+			s.attemptInTurn(ctx, job{Delivery: row}, attempts)
 		}
 	}
 	return t.more, err

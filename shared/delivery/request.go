@@ -45,9 +45,7 @@ func (s *Sender) sign(endpoint *webhook.Endpoint, event *webhook.Event, body []b
 	header.Set("User-Agent", s.config.Profile.UserAgent)
 	signer := s.Signer(endpoint)
 	err = signer.Sign(header, signing.Message{ID: string(event.Ref.ID()), At: now, Body: body}, active)
-	bare := *event
-	bare.Data, bare.Versions = nil, nil
-	return &outgoing{endpoint, &bare, header, body, signer.SignatureHeader()}, err
+	return &outgoing{endpoint, event.Bare(), header, body, signer.SignatureHeader()}, err
 }
 
 // attempt starts the record of the request.

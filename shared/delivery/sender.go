@@ -97,7 +97,7 @@ func (s *Sender) Handle(ctx context.Context, task tasks.Task) error {
 	}
 	switch task.Kind {
 	case tasks.KindWake:
-		return s.wake(ctx, task.Events)
+		return s.wake(ctx, task)
 	case tasks.KindAttempt:
 		return s.attemptDue(ctx, task.Delivery)
 	case tasks.KindRelease:

@@ -65,7 +65,7 @@ func (s *Sender) probeTurn(ctx context.Context, row *webhook.Delivery) (turn, er
 // probe makes the attempt, if its delivery could be leased, and hands the probe on if that brought no outcome.
 func (s *Sender) probe(ctx context.Context, ref webhook.EndpointRef, leased []*webhook.Delivery, until time.Time) {
 	for _, row := range leased {
-		s.attemptInSlot(ctx, row, webhook.WaitCircuit)
+		s.attemptInSlot(ctx, job{Delivery: row}, webhook.WaitCircuit)
 	}
 	var unused bool
 	_, err := s.changeHealth(context.WithoutCancel(ctx), ref, func(state health.State) health.State {

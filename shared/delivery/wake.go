@@ -3,7 +3,9 @@ package delivery
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/hookline/hookline/shared/store"
 	"github.com/hookline/hookline/shared/tasks"
@@ -20,11 +22,14 @@ const (
 )
 
 // wake fans out the events and makes their first attempts. With no events, it looks for some.
-func (s *Sender) wake(ctx context.Context, refs []webhook.EventRef) error {
+func (s *Sender) wake(ctx context.Context, task tasks.Task) error {
 	f := &fan{Sender: s, firstAttempts: s.config.Limits.Parallel}
 	defer f.started.Wait()
-	if len(refs) > 0 {
-		return f.named(ctx, refs)
+	switch {
+	case task.Handover != nil:
+		return f.handedOver(ctx, task.Handover.Take())
+	case len(task.Events) > 0:
+		return f.named(ctx, task.Events)
 	}
 	moreInOutboxes, relayErr := s.config.Relay.Run(ctx)
 	moreStranded, err := f.stranded(ctx)
@@ -41,18 +46,38 @@ type fan struct {
 	firstAttempts int
 	// silent is set in the sweep, whose next phase hints at every backlog anyway.
 	silent bool
+	// aloneUntil is the end of the events' lease, if no other wake can have them before then.
+	aloneUntil time.Time
 	// started are the attempts and the hints that it has to wait for.
 	started sync.WaitGroup
 
 	// What has been decided and not yet stored.
-	rows   []*webhook.Delivery
-	fanned []store.Fanned
-	parked map[webhook.EndpointRef]*webhook.Endpoint
+	leased, parked []*webhook.Delivery
+	fanned         []store.Fanned
+	backlogs       map[webhook.EndpointRef]*webhook.Endpoint
 }
 
 // named fans out the events of a publish.
 func (f *fan) named(ctx context.Context, refs []webhook.EventRef) error {
-	return f.inTurn(ctx, len(refs), func() error { return f.out(ctx, refs) })
+	return f.inTurn(ctx, len(refs), func() error { return f.read(ctx, refs) })
+}
+
+// handedOver fans out events that this process has just stored.
+func (f *fan) handedOver(ctx context.Context, events []*webhook.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	f.aloneUntil = slices.MinFunc(events, func(a, b *webhook.Event) int { return a.FanOutAt.Compare(b.FanOutAt) }).FanOutAt
+	return f.inTurn(ctx, len(events), func() error {
+		if f.now().After(f.aloneUntil) {
+			return nil // they are the sweep's by now
+		}
+		pending, err := f.config.Store.Audiences(ctx, events)
+		if err != nil {
+			return err
+		}
+		return f.out(ctx, pending, f.aloneUntil)
+	})
 }
 
 // stranded fans out a batch of the events that other wakes left behind, and reports whether there may be more.
@@ -62,7 +87,7 @@ func (f *fan) stranded(ctx context.Context) (more bool, err error) {
 		if refs, more, err = f.config.Store.LeaseStranded(ctx, f.now(), strandedBatch); err != nil {
 			return err
 		}
-		return f.out(ctx, refs)
+		return f.read(ctx, refs)
 	})
 	return more && err == nil, err
 }
@@ -80,16 +105,21 @@ func (f *fan) inTurn(ctx context.Context, events int, do func() error) error {
 	return do()
 }
 
-// out gives each of the events its deliveries, unless it has them already.
-func (f *fan) out(ctx context.Context, refs []webhook.EventRef) error {
+// read fans out those of the events that still need it.
+func (f *fan) read(ctx context.Context, refs []webhook.EventRef) error {
 	leaseEnd := f.now().Add(webhook.FanOutLease)
 	pending, err := f.config.Store.Unfanned(ctx, refs)
 	if err != nil {
 		return err
 	}
+	return f.out(ctx, pending, leaseEnd)
+}
+
+// out gives each of the events its deliveries.
+func (f *fan) out(ctx context.Context, pending []store.Unfanned, leaseEnd time.Time) error {
 	for _, unfanned := range pending {
 		f.add(ctx, unfanned)
-		if len(f.rows) >= maxRowsFanning {
+		if len(f.leased)+len(f.parked) >= maxRowsFanning {
 			// Past its lease, what this fan-out has read is stale, and the rest is another's to take.
 			if err := f.flush(ctx); err != nil || f.now().After(leaseEnd) {
 				return err
@@ -111,37 +141,49 @@ func (f *fan) add(ctx context.Context, u store.Unfanned) {
 	f.fanned = append(f.fanned, store.Fanned{Event: u.Event.Ref, Skips: skips})
 	for _, endpoint := range recipients {
 		row := webhook.NewDelivery(u.Event, endpoint.Ref, f.now())
-		f.rows = append(f.rows, row)
 		// Whether the organization is paused is left to the attempt, which has to read that anyway.
 		if f.firstAttempts > 0 && endpoint.Gate(false).Reason == "" && f.mayStart(ctx) && f.slots.welcomes(endpoint.Ref) {
 			f.firstAttempts--
 			row.Hold(webhook.NewLease(), f.leaseEnd())
+			f.leased = append(f.leased, row)
 			continue
 		}
-		if f.parked == nil {
-			f.parked = map[webhook.EndpointRef]*webhook.Endpoint{}
+		if f.backlogs == nil {
+			f.backlogs = map[webhook.EndpointRef]*webhook.Endpoint{}
 		}
-		f.parked[endpoint.Ref] = endpoint
+		f.parked, f.backlogs[endpoint.Ref] = append(f.parked, row), endpoint
 	}
 }
 
 // flush stores the deliveries, and only then marks their events as done.
 func (f *fan) flush(ctx context.Context) error {
-	rows, fanned, parked := f.rows, f.fanned, f.parked
-	f.rows, f.fanned, f.parked = nil, nil, nil
+	leased, parked, fanned, backlogs := f.leased, f.parked, f.fanned, f.backlogs
+	f.leased, f.parked, f.fanned, f.backlogs = nil, nil, nil, nil
 
-	added, err := f.config.Store.AddDeliveries(ctx, rows)
+	drafts := f.newBurst(ctx, leased, f.aloneUntil)
+	if drafts != nil {
+		leased = nil
+	}
+	added, err := f.config.Store.AddDeliveries(ctx, slices.Concat(leased, parked))
 	if err != nil {
 		return err
 	}
-	for i, row := range rows {
-		if added[i] && row.Lease != "" {
-			f.attemptInTurn(ctx, row, &f.started)
+	for i, row := range leased {
+		if added[i] {
+			f.attemptInTurn(ctx, job{Delivery: row}, &f.started)
 		}
 	}
+	f.askForReleases(ctx, backlogs)
+	if drafts != nil {
+		f.started.Go(f.sendBurst(ctx, drafts, fanned))
+		return nil
+	}
+	return f.config.Store.MarkFanned(ctx, fanned)
+}
 
+func (f *fan) askForReleases(ctx context.Context, backlogs map[webhook.EndpointRef]*webhook.Endpoint) {
 	var releases []tasks.Task
-	for ref, endpoint := range parked {
+	for ref, endpoint := range backlogs {
 		if !f.silent && endpoint.Gate(false).Passable(f.now()) && !f.slots.askAgain(ref) {
 			releases = append(releases, tasks.Release(ref))
 		}
@@ -149,5 +191,4 @@ func (f *fan) flush(ctx context.Context) error {
 	if len(releases) > 0 {
 		f.started.Go(func() { f.Hint(ctx, releases...) })
 	}
-	return f.config.Store.MarkFanned(ctx, fanned)
 }

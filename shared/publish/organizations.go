@@ -4,14 +4,34 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/hookline/hookline/shared/organization"
 	"github.com/hookline/hookline/shared/problem"
 	"github.com/hookline/hookline/shared/webhook"
 )
 
+// An organization that was found is not looked for again for trustTime, which is well inside [organization.Grace].
+const (
+	trustTime  = time.Second
+	maxTrusted = 10_000
+)
+
+// Forget has the next publish for the organization look for it again. Other processes do so within a second.
+func (p *Publisher) Forget(id webhook.OrganizationID) { p.foundAt.Remove(id) }
+
+func (p *Publisher) trusts(event *webhook.Event) bool {
+	at, found := p.foundAt.Get(event.Organization)
+	return found && event.PublishedAt.Sub(at).Abs() < trustTime
+}
+
 // checkOrganizations refuses the candidates whose organization is being deleted, or is unknown and may not be created.
 func (p *Publisher) checkOrganizations(ctx context.Context, candidates []*candidate) error {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return p.trusts(c.event) })
+	if len(candidates) == 0 {
+		return nil
+	}
 	ids := make([]webhook.OrganizationID, len(candidates))
 	for i, c := range candidates {
 		ids[i] = c.event.Organization
@@ -24,6 +44,7 @@ func (p *Publisher) checkOrganizations(ctx context.Context, candidates []*candid
 	for i, c := range candidates {
 		switch id, now := ids[i], c.event.PublishedAt; {
 		case found[i].Exists():
+			p.foundAt.Add(id, now)
 		case found[i] != nil:
 			c.err = refuseOrganization(organization.BeingDeleted, fmt.Sprintf("the organization %s is being deleted", id))
 		case p.config.Profile.CreateOrganizations:

@@ -8,7 +8,9 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -27,8 +29,12 @@ import (
 // EventIDConflict is the code for an ID that was published before with other content.
 const EventIDConflict problem.Code = "EVENT_ID_CONFLICT"
 
-// bulkSize is the most documents in one merged call.
-const bulkSize = 1000
+const (
+	// bulkSize is the most documents in one merged call.
+	bulkSize = 1000
+	// regroupTime is how long the next insert waits for each publisher that the last one answered.
+	regroupTime = 200 * time.Microsecond
+)
 
 var tracer = otel.Tracer("github.com/hookline/hookline/shared/publish")
 
@@ -39,11 +45,14 @@ type Config struct {
 	Queue   tasks.Queue
 	Clock   clock.Clock
 	Log     *slog.Logger
+	// InProcess says that the queue runs its tasks in this process, so that a wake can be handed its events.
+	InProcess bool
 }
 
 // Publisher stores events and wakes their fan-out. A process needs only one. It joins no transaction.
 type Publisher struct {
 	config        Config
+	foundAt       *lru.Cache[webhook.OrganizationID, time.Time]
 	organizations *batch.Merger[webhook.OrganizationID, *webhook.Organization]
 	claims        *batch.Merger[*store.PublishClaim, *store.PublishClaim]
 	events        *batch.Merger[*webhook.Event, *webhook.Event]
@@ -53,13 +62,12 @@ type Publisher struct {
 // New returns a Publisher.
 func New(config Config) *Publisher {
 	p := &Publisher{config: config}
-	p.organizations = batch.New(bulkSize, store.CallTimeout, p.readOrganizations).Resting(2)
+	p.foundAt, _ = lru.New[webhook.OrganizationID, time.Time](maxTrusted) // It fails only for a size below one.
+	p.organizations = batch.New(bulkSize, store.CallTimeout, p.readOrganizations)
 	p.claims = batch.New(bulkSize, store.CallTimeout, func(ctx context.Context, claims []*store.PublishClaim) ([]*store.PublishClaim, error) {
 		return config.Store.AddPublishClaims(ctx, claims, config.Clock.Now())
 	})
-	p.events = batch.New(bulkSize, store.CallTimeout, func(ctx context.Context, events []*webhook.Event) ([]*webhook.Event, error) {
-		return config.Store.AddEvents(ctx, events, config.Clock.Now())
-	})
+	p.events = batch.New(bulkSize, store.CallTimeout, p.insert).Regrouping(regroupTime)
 	p.wakes = batch.New(bulkSize, WakeTimeout, p.sendWakes)
 	return p
 }
@@ -160,7 +168,8 @@ func (p *Publisher) store(ctx context.Context, candidates []*candidate) error {
 		switch holder := holders[i]; {
 		case !bytes.Equal(holder.Digest, c.event.Digest):
 			c.err = problem.New(http.StatusConflict, EventIDConflict, "the event %s was published before with other content; give a new event a new ID", c.id)
-		case !holder.FanOutAt.IsZero(): // A repeat too, since the first try may have ended before its wake.
+		case !holder.FanOutAt.IsZero() && holder.Lease == "":
+			// A repeat too, since the first try may have ended before its wake. But a leased event has its own.
 			unfanned = append(unfanned, holder.Ref)
 		}
 	}

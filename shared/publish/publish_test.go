@@ -306,3 +306,22 @@ func TestEventKeepsItsTraceOnlyIfThatIsRecorded(t *testing.T) {
 	require.NoError(t, f.Publish(ctx, order("traced", `{}`))[0].Err)
 	require.Regexp(t, "^00-"+span.SpanContext().TraceID().String()+"-[0-9a-f]{16}-01$", f.stored(acme, "traced").Trace)
 }
+
+func TestFoundOrganizationIsTrustedForASecondUnlessForgotten(t *testing.T) {
+	f := setup(t, "")
+	remove := func() {
+		require.NoError(t, f.store.Database().Collection("organizations").Drop(t.Context()))
+	}
+	f.accepted(order("first", `{}`))
+	remove()
+	f.clock.Advance(time.Second - time.Millisecond)
+	f.accepted(order("second", `{}`))
+	f.clock.Advance(time.Millisecond)
+	f.refused(order("third", `{}`), 422)
+
+	f.addOrganization(&webhook.Organization{ID: acme.Organization})
+	f.accepted(order("third", `{}`))
+	remove()
+	f.Forget(acme.Organization)
+	f.refused(order("fourth", `{}`), 422)
+}

@@ -22,12 +22,16 @@ func (s *Store) SuppressEvent(ctx context.Context, event webhook.EventRef, now t
 	if err != nil {
 		return failed("suppress an event", err)
 	}
+	return s.eraseResponses(ctx, event)
+}
+
+func (s *Store) eraseResponses(ctx context.Context, to ...webhook.EventRef) error {
 	// First, so that an attempt in flight is recorded either before the erasure below or without its snippet.
-	if _, err := s.in(deliveries).UpdateMany(ctx, bson.M{"event": event}, bson.M{"$set": bson.M{"suppressed": true}}); err != nil {
+	if _, err := s.in(deliveries).UpdateMany(ctx, bson.M{"event": oneOf(to)}, bson.M{"$set": bson.M{"suppressed": true}}); err != nil {
 		return failed("mark an event's deliveries as suppressed", err)
 	}
-	_, err = s.in(deliveries).UpdateMany(ctx,
-		bson.M{"event": event, "attempts.snippet": bson.M{"$exists": true}},
+	_, err := s.in(deliveries).UpdateMany(ctx,
+		bson.M{"event": oneOf(to), "attempts.snippet": bson.M{"$exists": true}},
 		bson.M{"$unset": fields("attempts.$[].snippet")})
 	return failed("erase an event's response snippets", err)
 }

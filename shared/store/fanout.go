@@ -27,12 +27,29 @@ type Unfanned struct {
 
 // Unfanned returns those of the events that still have the pending mark. The call is merged.
 func (s *Store) Unfanned(ctx context.Context, refs []webhook.EventRef) ([]Unfanned, error) {
-	found, err := s.merged.unfanned.DoAll(ctx, refs)
+	found, err := s.merged.unfanned.DoAll(ctx, collect(refs, func(ref webhook.EventRef) unfannedQuery { return unfannedQuery{ref: ref} }))
 	return slices.DeleteFunc(found, func(u Unfanned) bool { return u.Event == nil || u.Event.FanOutAt.IsZero() }), err
 }
 
-func (s *Store) readUnfanned(ctx context.Context, refs []webhook.EventRef) ([]Unfanned, error) {
-	ids := collect(refs, func(ref webhook.EventRef) webhook.OrganizationID { return ref.Tenant().Organization })
+// Audiences is [Store.Unfanned] for events that the caller has at hand.
+func (s *Store) Audiences(ctx context.Context, events []*webhook.Event) ([]Unfanned, error) {
+	return s.merged.unfanned.DoAll(ctx, collect(events, func(e *webhook.Event) unfannedQuery { return unfannedQuery{e.Ref, e} }))
+}
+
+type unfannedQuery struct {
+	ref webhook.EventRef
+	// event is nil if it has to be read.
+	event *webhook.Event
+}
+
+func (s *Store) readUnfanned(ctx context.Context, queries []unfannedQuery) ([]Unfanned, error) {
+	ids := collect(queries, func(q unfannedQuery) webhook.OrganizationID { return q.ref.Tenant().Organization })
+	var refs []webhook.EventRef
+	for _, query := range queries {
+		if query.event == nil {
+			refs = append(refs, query.ref)
+		}
+	}
 	var (
 		reads     errgroup.Group
 		found     map[webhook.EventRef]*webhook.Event
@@ -45,9 +62,9 @@ func (s *Store) readUnfanned(ctx context.Context, refs []webhook.EventRef) ([]Un
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	return collect(refs, func(ref webhook.EventRef) Unfanned {
-		tenant := ref.Tenant()
-		return Unfanned{found[ref], owners[tenant.Organization], audiences[tenant]}
+	return collect(queries, func(query unfannedQuery) Unfanned {
+		tenant := query.ref.Tenant()
+		return Unfanned{cmp.Or(query.event, found[query.ref]), owners[tenant.Organization], audiences[tenant]}
 	}), nil
 }
 
@@ -79,8 +96,27 @@ func (s *Store) MarkFanned(ctx context.Context, done []Fanned) error {
 	return err
 }
 
-// writeFanned spends one statement on all the events that have the same skips, which is usually none.
+// writeFanned also finishes the suppression of an event, which passed over the deliveries that were not stored yet.
 func (s *Store) writeFanned(ctx context.Context, done []Fanned) ([]struct{}, error) {
+	marked, err := s.takeMarksOff(ctx, done, false)
+	if err != nil || marked == len(done) {
+		return nil, err
+	}
+	refs := collect(done, func(f Fanned) webhook.EventRef { return f.Event })
+	suppressed, err := findIDs[webhook.EventRef](ctx, s.in(events), bson.M{"_id": oneOf(refs), "suppressedAt": bson.M{"$exists": true}}, len(refs))
+	if err != nil || len(suppressed) == 0 {
+		return nil, err
+	}
+	if err := s.eraseResponses(ctx, suppressed...); err != nil {
+		return nil, err
+	}
+	_, err = s.takeMarksOff(ctx, done, true)
+	return nil, err
+}
+
+// takeMarksOff changes either the suppressed events or the others, and returns how many it found.
+// It spends one statement on all that have the same skips, which is usually none.
+func (s *Store) takeMarksOff(ctx context.Context, done []Fanned, suppressed bool) (int, error) {
 	alike := map[string][]Fanned{}
 	for _, fanned := range done {
 		key := fmt.Sprint(fanned.Skips)
@@ -93,10 +129,14 @@ func (s *Store) writeFanned(ctx context.Context, done []Fanned) ([]struct{}, err
 			update["$set"] = bson.M{"skips": skips}
 		}
 		refs := collect(group, func(f Fanned) webhook.EventRef { return f.Event })
-		statements = append(statements, mongo.NewUpdateManyModel().SetFilter(bson.M{"_id": oneOf(refs)}).SetUpdate(update))
+		filter := bson.M{"_id": oneOf(refs), "suppressedAt": bson.M{"$exists": suppressed}}
+		statements = append(statements, mongo.NewUpdateManyModel().SetFilter(filter).SetUpdate(update))
 	}
-	_, err := s.in(events).BulkWrite(ctx, statements, options.BulkWrite().SetOrdered(false))
-	return nil, failed("mark events as fanned out", err)
+	result, err := s.in(events).BulkWrite(ctx, statements, options.BulkWrite().SetOrdered(false))
+	if err != nil {
+		return 0, failed("mark events as fanned out", err)
+	}
+	return int(result.MatchedCount), nil
 }
 
 // LeaseStranded takes up to limit events that no wake has finished in its time, and reports whether there may be more.

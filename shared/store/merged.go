@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/hookline/hookline/shared/batch"
 	"github.com/hookline/hookline/shared/webhook"
 )
@@ -8,7 +10,7 @@ import (
 // mergers holds one merger for each call on the delivery path. A round trip costs as much as
 // several documents do, so under load these calls leave in bulk.
 type mergers struct {
-	unfanned      *batch.Merger[webhook.EventRef, Unfanned]
+	unfanned      *batch.Merger[unfannedQuery, Unfanned]
 	addDeliveries *batch.Merger[*webhook.Delivery, bool]
 	markFanned    *batch.Merger[Fanned, struct{}]
 	leaseDue      *batch.Merger[dueLease, *webhook.Delivery]
@@ -24,11 +26,11 @@ const (
 	bulkReadSize = 256
 )
 
-// How long a busy merger rests, as a multiple of its last call, so that the database spends its time on documents
-// and not on round trips. The calls that attempts wait for in their slots rest less.
+// How long a busy merger rests for each call, so that the database spends its time on documents and not on
+// round trips. The calls that attempts wait for in their slots rest little or not at all.
 const (
-	rest      = 3
-	shortRest = 1
+	rest      = time.Millisecond
+	shortRest = 100 * time.Microsecond
 )
 
 func newMergers(s *Store) mergers {
@@ -37,8 +39,8 @@ func newMergers(s *Store) mergers {
 		addDeliveries: batch.New(bulkSize, CallTimeout, s.InsertDeliveries).Resting(rest),
 		markFanned:    batch.New(bulkSize, CallTimeout, s.writeFanned).Resting(rest),
 		leaseDue:      batch.New(bulkSize, CallTimeout, s.writeDueLeases).Resting(rest),
-		facts:         batch.New(bulkReadSize, CallTimeout, s.readFacts).Resting(shortRest),
+		facts:         batch.New(bulkReadSize, CallTimeout, s.readFacts),
 		record:        batch.New(bulkSize, CallTimeout, s.writeSteps).Resting(shortRest),
-		changeHealth:  batch.New(bulkSize, CallTimeout, s.writeHealth).Resting(shortRest),
+		changeHealth:  batch.New(bulkSize, CallTimeout, s.writeHealth),
 	}
 }

@@ -28,9 +28,9 @@ type PublishClaim struct {
 }
 
 // AddEvents stores the events whose IDs are free. For each it returns the event that has the ID now:
-// itself, or the earlier one, of which only the digest and the pending mark are read.
+// itself, or the earlier one, of which only the digest, the pending mark and the lease are read.
 func (s *Store) AddEvents(ctx context.Context, added []*webhook.Event, now time.Time) ([]*webhook.Event, error) {
-	return firstComeFirstServed(ctx, s.in(events), added, now, fields("digest", "fanOutAt"),
+	return firstComeFirstServed(ctx, s.in(events), added, now, fields("digest", "fanOutAt", "lease"),
 		func(e *webhook.Event) webhook.EventRef { return e.Ref })
 }
 

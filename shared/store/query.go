@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,18 @@ func findAll[T any](ctx context.Context, c *mongo.Collection, filter bson.M, opt
 	// Left to itself, the server sends 101 documents and waits to be asked for the rest.
 	const oneRoundTrip = 5000
 	opts = append([]options.Lister[options.FindOptions]{options.Find().SetBatchSize(oneRoundTrip)}, opts...)
-	var documents []*T
 	cursor, err := c.Find(ctx, filter, opts...)
-	if err == nil {
-		err = cursor.All(ctx, &documents)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", c.Name(), err)
+	}
+	defer cursor.Close(ctx)
+	var documents []*T
+	for err == nil && cursor.Next(ctx) {
+		document := new(T)
+		// The cursor's own decoding takes a new 4 KiB buffer for each document.
+		documents, err = append(documents, document), bson.Unmarshal(cursor.Current, document)
+	}
+	if err = cmp.Or(err, cursor.Err()); err != nil {
 		return nil, fmt.Errorf("read %s: %w", c.Name(), err)
 	}
 	return documents, nil

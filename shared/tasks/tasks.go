@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookline/hookline/shared/webhook"
@@ -28,6 +29,23 @@ type Task struct {
 	Events   []webhook.EventRef  `json:"events,omitempty"`
 	Delivery webhook.DeliveryRef `json:"delivery,omitempty"`
 	Endpoint webhook.EndpointRef `json:"endpoint,omitempty"`
+	// Handover takes the place of Events in a wake that never leaves its process.
+	Handover *Handover `json:"-"`
+}
+
+// Handover holds events that their publisher has just stored. However often its task runs, only one wake gets them.
+type Handover struct {
+	events atomic.Pointer[[]*webhook.Event]
+}
+
+// Take returns the events the first time, and none after that.
+func (h *Handover) Take() []*webhook.Event { return *h.events.Swap(new([]*webhook.Event)) }
+
+// HandOver asks for the fan-out of the events, without their payloads. It is for a [Local] queue only.
+func HandOver(events []*webhook.Event) Task {
+	task := Task{Kind: KindWake, Handover: &Handover{}}
+	task.Handover.events.Store(&events)
+	return task
 }
 
 // MaxWakeEvents is how many events one wake may name.

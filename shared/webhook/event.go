@@ -57,7 +57,7 @@ type Event struct {
 
 	// FanOutAt is the pending mark: until the event is fanned out, the time from which any wake may take it.
 	FanOutAt time.Time `bson:"fanOutAt,omitempty"`
-	// Lease tells the wake that has taken a stranded event from those that tried to.
+	// Lease is set if one wake has the event to itself: the one that its publisher handed it to, or that found it stranded.
 	Lease Lease `bson:"lease,omitempty"`
 	// Skips says why each endpoint that got no delivery got none.
 	Skips []Skip `bson:"skips,omitempty"`
@@ -73,6 +73,13 @@ const FanOutLease = 10 * time.Second
 type Version struct {
 	Name SchemaVersion `bson:"name"`
 	Data []byte        `bson:"data"`
+}
+
+// Bare returns a copy without the payload, for what keeps an event in memory for a while.
+func (e *Event) Bare() *Event {
+	bare := *e
+	bare.Data, bare.Versions = nil, nil
+	return &bare
 }
 
 // DataFor returns the event's data in the given representation, or its plain data if it has none such.

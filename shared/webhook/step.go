@@ -28,6 +28,19 @@ type End struct {
 	Unannounced bool      `bson:"unannounced,omitempty"`
 }
 
+// After returns the delivery as storing the step leaves it, for one that has not been stored before.
+func (d *Delivery) After(step Step) *Delivery {
+	after := *d
+	after.Status, after.Reason, after.Detail = step.Status, step.Reason, step.Detail
+	after.FinishedAt, after.PurgeAt, after.Unannounced = step.FinishedAt, step.PurgeAt, step.Unannounced
+	after.ReadyAt, after.DueAt, after.Parked, after.Faults = step.ReadyAt, step.DueAt, step.Parked, step.Faults
+	after.Lease, after.LastLease = "", step.Lease
+	if step.Attempt != nil {
+		after.AttemptCount, after.Attempts = 1, []Attempt{*step.Attempt}
+	}
+	return &after
+}
+
 // Ending returns the step that ends the delivery.
 func (d *Delivery) Ending(end End) Step { return Step{Delivery: d.Ref, Lease: d.Lease, End: end} }
 

@@ -40,6 +40,8 @@ type Verdict struct {
 	Provoked, Overloaded int
 	// Takeovers counts the leases that were taken from their workers.
 	Takeovers int
+	// Drafts counts the attempts that were stored together with their deliveries.
+	Drafts int
 }
 
 type judge struct {

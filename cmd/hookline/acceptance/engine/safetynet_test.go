@@ -59,13 +59,15 @@ func TestTwoWakesAndASweepSendEachDeliveryOnce(t *testing.T) {
 	second, third := h.Another(), h.Another()
 	h.Queue.Dropping.Store(true)
 	acme.SubmitMany(paid, 50)
-	wake := h.Queue.Tasks()[0]
+	var events []webhook.EventRef
+	require.NoError(t, h.Store.Database().Collection("events").Distinct(t.Context(), "_id", bson.M{}).Decode(&events))
 	h.Queue.Dropping.Store(false)
 	h.Advance(webhook.FanOutLease)
 
 	var racing sync.WaitGroup
-	racing.Go(func() { assert.NoError(t, h.Sender.Handle(t.Context(), wake)) })
-	racing.Go(func() { assert.NoError(t, second.Sender.Handle(t.Context(), wake)) })
+	handover := h.Queue.Tasks()[0]
+	racing.Go(func() { assert.NoError(t, h.Sender.Handle(t.Context(), handover)) })
+	racing.Go(func() { assert.NoError(t, second.Sender.Handle(t.Context(), tasks.Wake(events...))) })
 	racing.Go(func() { assert.NoError(t, third.SweepAlone()) })
 	racing.Wait()
 	h.Settle()

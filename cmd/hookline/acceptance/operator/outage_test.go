@@ -54,6 +54,7 @@ func TestNo202UnlessTheEventIsDurable(t *testing.T) {
 	failPoint("off", bson.M{})
 	h.Operator.Post(eventsPath, event(object{"id": "one"})).Expect(202)
 	h.Operator.With("Idempotency-Key", "order-1234").Post(eventsPath, event(nil)).Expect(202)
-	h.Settle()
+	h.Advance(webhook.FanOutLease) // the insert that failed handed its event to no wake
+	h.Sweep()
 	require.Len(t, endpoint.Requests(), 2)
 }

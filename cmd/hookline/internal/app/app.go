@@ -103,7 +103,7 @@ func New(s settings.Settings, around Surroundings) (*App, error) {
 	})
 	a.Receipts = receipt.New(receipt.Config{Store: a.Store, Keys: keys, Clock: a.Clock, Lifetime: a.Profile.Retention.Receipts})
 	a.Organizations = organization.New(organization.Config{Store: a.Store, Profile: a.Profile, Audit: a.Audit, Clock: a.Clock, Log: a.Log})
-	a.Publisher = publish.New(publish.Config{Store: a.Store, Profile: a.Profile, Queue: a.Queue, Clock: a.Clock, Log: a.Log})
+	a.Publisher = publish.New(publish.Config{Store: a.Store, Profile: a.Profile, Queue: a.Queue, Clock: a.Clock, Log: a.Log, InProcess: a.InProcess})
 	if err := a.buildSender(); err != nil {
 		a.Close()
 		return nil, err

@@ -42,7 +42,7 @@ type Flags struct {
 
 // Defaults are those in which one process differs from the functions. With no dispatch of its own to leave
 // attempts to, and no request to answer, a wake here makes more of them itself.
-var Defaults = kong.Vars{"parallelAttempts": "256"}
+var Defaults = kong.Vars{"parallelAttempts": "512"}
 
 // instance is a Hookline that is ready to run.
 type instance struct {
