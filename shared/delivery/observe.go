@@ -33,9 +33,15 @@ func outcomeOf(attempt webhook.Attempt) outcome {
 	return outcome(attempt.Failure)
 }
 
+func (o outcome) label() metric.AddOption {
+	return metric.WithAttributes(attribute.String("outcome", string(o)))
+}
+
 type meters struct {
 	attempts metric.Int64Counter
 	latency  metric.Float64Histogram
+	// succeeded is made once, since making a label costs more than counting.
+	succeeded metric.AddOption
 }
 
 func newMeters() meters {
@@ -45,11 +51,15 @@ func newMeters() meters {
 	latency, _ := meter.Float64Histogram("hookline.delivery.latency",
 		metric.WithUnit("s"), metric.WithDescription("Time from publishing an event to a receiver's accepting it."),
 		metric.WithExplicitBucketBoundaries(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800, 7200, 86400))
-	return meters{attempts, latency}
+	return meters{attempts, latency, outcomeSucceeded.label()}
 }
 
 func (m meters) count(ctx context.Context, o outcome) {
-	m.attempts.Add(ctx, 1, metric.WithAttributes(attribute.String("outcome", string(o))))
+	label := m.succeeded
+	if o != outcomeSucceeded {
+		label = o.label()
+	}
+	m.attempts.Add(ctx, 1, label)
 }
 
 // startSpan continues the trace of the event's publish, if that was traced.

@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/hookline/hookline/cmd/hookline/internal/app"
+	"github.com/hookline/hookline/cmd/hookline/internal/headroom"
 	"github.com/hookline/hookline/cmd/hookline/internal/settings"
 	"github.com/hookline/hookline/shared/clock"
 	"github.com/hookline/hookline/shared/mailer"
@@ -128,6 +129,7 @@ func (in *instance) run(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes:    64 << 10,
 	}
 	debug.FreeOSMemory() // what starting up left behind, which an idle process would keep for minutes
+	headroom.Keep()
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 
