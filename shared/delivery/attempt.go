@@ -49,6 +49,7 @@ func (s *Sender) attemptInTurn(ctx context.Context, row job, attempts *sync.Wait
 	attempts.Add(1)
 	s.slots.queue(row.Endpoint, func(granted bool) {
 		defer attempts.Done()
+		growStack()
 		if granted && s.mayStart(ctx) {
 			s.attemptInSlot(ctx, row, "")
 			return

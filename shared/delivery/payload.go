@@ -87,9 +87,9 @@ func (s *Sender) disclose(ctx context.Context, event *webhook.Event, v view) (Pa
 	if err := v.shape.Check(data); err != nil {
 		return Payload{Withheld: webhook.EventInvalid, Detail: err.Error()}, nil //nolint:nilerr // A verdict, not a fault.
 	}
-	fields := v.fields(event, data)
-	if size := v.shape.Size(fields); size > envelope.MaxBytes {
-		return Payload{Withheld: webhook.EventTooLarge, Detail: fmt.Sprintf("the body would be %d bytes, and the limit is 1 MiB", size)}, nil
+	body := v.shape.Render(v.fields(event, data))
+	if len(body) > envelope.MaxBytes {
+		return Payload{Withheld: webhook.EventTooLarge, Detail: fmt.Sprintf("the body would be %d bytes, and the limit is 1 MiB", len(body))}, nil
 	}
 
 	matches, err := s.filters.Match(ctx, v.filter, string(event.Type), data)
@@ -103,7 +103,7 @@ func (s *Sender) disclose(ctx context.Context, event *webhook.Event, v view) (Pa
 	case !matches:
 		return Payload{Withheld: webhook.Filtered, Detail: "the endpoint's filter does not match this event"}, nil
 	}
-	return Payload{Body: v.shape.Render(fields)}, nil
+	return Payload{Body: body}, nil
 }
 
 // currentData returns the event's data, projected and checked against the catalogue, or else why it is withheld.
