@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	maxRest = 50 * time.Millisecond
+	maxRest = 100 * time.Millisecond
 	// fullEnough is the size from which a round trip is a small part of a batch's cost.
 	fullEnough = 200
 )
@@ -19,7 +19,7 @@ type rest struct {
 }
 
 // Resting has the merger rest after a batch, for so long for each call but one that was under way. So the busier
-// it is, the fewer and fuller its batches get. A rest ends after 50 ms, or as soon as 200 calls are waiting.
+// it is, the fewer and fuller its batches get. A rest ends after 100 ms, or as soon as 200 calls are waiting.
 func (m *Merger[In, Out]) Resting(perCall time.Duration) *Merger[In, Out] {
 	m.rest = rest{perCall: perCall}
 	return m

@@ -19,7 +19,7 @@ func TestHowLongACallWaitsAfterABatch(t *testing.T) {
 	}{
 		"after one call, not at all":    {before: 1, after: 1},
 		"longer after more":             {before: 11, after: 11, want: 10 * perCall},
-		"50 ms at most":                 {before: 500, after: 199, want: 50 * time.Millisecond},
+		"100 ms at most":                {before: 500, after: 199, want: 100 * time.Millisecond},
 		"not once 200 are waiting":      {before: 500, after: 200},
 		"for a caller who is not back":  {regrouping: true, before: 11, after: 10, want: 10 * perCall},
 		"not once every caller is back": {regrouping: true, before: 11, after: 11},

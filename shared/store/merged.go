@@ -29,7 +29,7 @@ const (
 // How long a busy merger rests for each call, so that the database spends its time on documents and not on
 // round trips. The calls that attempts wait for in their slots rest little or not at all.
 const (
-	rest      = time.Millisecond
+	rest      = 2 * time.Millisecond
 	shortRest = 100 * time.Microsecond
 )
 
