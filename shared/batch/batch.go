@@ -104,6 +104,7 @@ func (m *Merger[In, Out]) join(inputs []In) []seat[In, Out] {
 func (m *Merger[In, Out]) flushAll() {
 	for {
 		m.letOthersJoin()
+		m.takeRest()
 		b := m.next()
 		if b == nil {
 			return
@@ -111,9 +112,8 @@ func (m *Merger[In, Out]) flushAll() {
 		ctx, cancel := context.WithDeadline(context.Background(), b.deadline)
 		b.outputs, b.err = m.flush(ctx, b.inputs)
 		cancel()
-		underWay := len(b.inputs) + m.callsWaiting()
+		m.rest.since, m.rest.underWay = time.Now(), len(b.inputs)+m.callsWaiting()
 		close(b.done)
-		m.restAfter(underWay)
 	}
 }
 

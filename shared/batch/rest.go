@@ -11,40 +11,47 @@ const (
 	fullEnough = 200
 )
 
-// rest is how a merger waits between batches. The zero rest does not.
+// rest is how a merger spaces its batches. The zero rest does not. Only the goroutine that is flushing uses it.
 type rest struct {
 	perCall time.Duration
-	// regroup is set if the calls of one batch are likely to be followed by as many, and no more.
 	regroup bool
+
+	// since is when the last batch ended, and underWay how many calls it held or had waiting behind it.
+	since    time.Time
+	underWay int
 }
 
-// Resting has the merger rest after a batch, for so long for each call but one that was under way. So the busier
-// it is, the fewer and fuller its batches get. A rest ends after 100 ms, or as soon as 200 calls are waiting.
+// Resting has a batch wait, from the end of the one before, for so long for each of its calls but the first.
+// So the busier the merger is, the fewer and fuller its batches get, and a lone call never waits.
+// A rest ends after 100 ms, or as soon as 200 calls are waiting.
 func (m *Merger[In, Out]) Resting(perCall time.Duration) *Merger[In, Out] {
 	m.rest = rest{perCall: perCall}
 	return m
 }
 
 // Regrouping is [Merger.Resting] for callers who call again once they have their answer.
-// Its rest also ends as soon as there are as many calls as before.
+// It counts the calls that were under way before, and ends as soon as there are as many again.
 func (m *Merger[In, Out]) Regrouping(perCall time.Duration) *Merger[In, Out] {
 	m.rest = rest{perCall: perCall, regroup: true}
 	return m
 }
 
-// restAfter rests after a batch at whose end so many calls were under way.
-func (m *Merger[In, Out]) restAfter(calls int) {
-	length := min(m.rest.perCall*time.Duration(calls-1), maxRest)
-	if length == 0 {
-		return
-	}
-	enough := min(m.size, fullEnough)
-	if m.rest.regroup {
-		enough = min(enough, calls)
-	}
-	select {
-	case <-m.whenWaiting(enough):
-	case <-time.After(length):
+// takeRest returns when the next batch may leave.
+func (m *Merger[In, Out]) takeRest() {
+	for calls := m.callsWaiting(); calls > 0; calls = m.callsWaiting() {
+		enough := min(m.size, fullEnough)
+		if m.rest.regroup {
+			calls, enough = m.rest.underWay, min(enough, m.rest.underWay)
+		}
+		left := min(m.rest.perCall*time.Duration(calls-1), maxRest) - time.Since(m.rest.since)
+		if calls == 0 || left <= 0 {
+			return
+		}
+		select {
+		case <-m.whenWaiting(enough):
+			return
+		case <-time.After(left):
+		}
 	}
 }
 

@@ -15,13 +15,14 @@ func TestHowLongACallWaitsAfterABatch(t *testing.T) {
 	for name, c := range map[string]struct {
 		regrouping    bool
 		before, after int
-		want          time.Duration
+		pause, want   time.Duration
 	}{
-		"after one call, not at all":    {before: 1, after: 1},
-		"longer after more":             {before: 11, after: 11, want: 10 * perCall},
-		"100 ms at most":                {before: 500, after: 199, want: 100 * time.Millisecond},
-		"not once 200 are waiting":      {before: 500, after: 200},
-		"for a caller who is not back":  {regrouping: true, before: 11, after: 10, want: 10 * perCall},
+		"a lone one, not at all":        {before: 100, after: 1},
+		"longer in a fuller batch":      {before: 1, after: 11, want: 10 * perCall},
+		"less after a pause":            {before: 1, pause: 4 * perCall, after: 11, want: 6 * perCall},
+		"100 ms at most":                {before: 1, after: 199, want: 100 * time.Millisecond},
+		"not once 200 are waiting":      {before: 1, after: 200},
+		"for callers who are not back":  {regrouping: true, before: 11, after: 1, want: 10 * perCall},
 		"not once every caller is back": {regrouping: true, before: 11, after: 11},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -39,8 +40,8 @@ func TestHowLongACallWaitsAfterABatch(t *testing.T) {
 					return time.Since(start)
 				}
 				require.Zero(t, took(c.before), "an idle merger does not rest")
+				<-time.After(c.pause) // in fake time
 				require.Equal(t, c.want, took(c.after))
-				<-time.After(timeout) // fake time, for the last rest to end
 			})
 		})
 	}
