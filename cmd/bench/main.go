@@ -105,9 +105,11 @@ func (b *bench) run(ctx context.Context) (err error) {
 			continue
 		}
 		fmt.Println(w.name)
+		stolenShare := watchStolen()
 		if err := w.run(b, ctx); err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
+		fmt.Printf("  the host took %.1f%% of the cores' time\n", stolenShare())
 	}
 	return nil
 }
