@@ -317,11 +317,11 @@ func TestFoundOrganizationIsTrustedForASecondUnlessForgotten(t *testing.T) {
 	f.clock.Advance(time.Second - time.Millisecond)
 	f.accepted(order("second", `{}`))
 	f.clock.Advance(time.Millisecond)
-	f.refused(order("third", `{}`), 422)
+	require.EqualValues(t, "ORGANIZATION_NOT_FOUND", f.refused(order("third", `{}`), 422).Code)
 
 	f.addOrganization(&webhook.Organization{ID: acme.Organization})
 	f.accepted(order("third", `{}`))
 	remove()
 	f.Forget(acme.Organization)
-	f.refused(order("fourth", `{}`), 422)
+	require.EqualValues(t, "ORGANIZATION_NOT_FOUND", f.refused(order("fourth", `{}`), 422).Code)
 }
