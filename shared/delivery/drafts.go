@@ -98,7 +98,7 @@ func (s *Sender) keepDrafts(ctx context.Context, b *burst) error {
 	if len(rows) > 0 && !s.now().Before(b.leaseEnd) {
 		return errEventLeaseOver
 	}
-	added, err := s.config.Store.AddDeliveries(ctx, rows)
+	added, err := s.config.Store.AddDrafts(ctx, rows)
 	for i, kept := range added {
 		drafts[i].kept = kept
 		drafts[i].stored.Store(true)
@@ -118,7 +118,7 @@ func (s *Sender) holds(j job) bool {
 func (s *Sender) write(ctx context.Context, j job, step webhook.Step) (bool, error) {
 	// Past the event's lease nothing is inserted, or it could outlive the purge of a deleted organization.
 	if d := j.draft; d != nil && !d.stored.Load() && s.now().Before(d.burst.leaseEnd) {
-		added, err := s.config.Store.AddDeliveries(ctx, []*webhook.Delivery{j.After(step)})
+		added, err := s.config.Store.AddDrafts(ctx, []*webhook.Delivery{j.After(step)})
 		if err != nil {
 			return false, err
 		}

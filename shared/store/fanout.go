@@ -84,6 +84,12 @@ func (s *Store) AddDeliveries(ctx context.Context, rows []*webhook.Delivery) ([]
 	return s.merged.addDeliveries.DoAll(ctx, rows)
 }
 
+// AddDrafts is the same for deliveries whose attempts have begun. They have a merger of their own,
+// so that a hung endpoint's burst holds up no delivery that must be stored before it is sent.
+func (s *Store) AddDrafts(ctx context.Context, rows []*webhook.Delivery) ([]bool, error) {
+	return s.merged.addDrafts.DoAll(ctx, rows)
+}
+
 // Fanned is an event whose deliveries are all stored.
 type Fanned struct {
 	Event webhook.EventRef

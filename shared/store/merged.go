@@ -12,6 +12,7 @@ import (
 type mergers struct {
 	unfanned      *batch.Merger[unfannedQuery, Unfanned]
 	addDeliveries *batch.Merger[*webhook.Delivery, bool]
+	addDrafts     *batch.Merger[*webhook.Delivery, bool]
 	markFanned    *batch.Merger[Fanned, struct{}]
 	leaseDue      *batch.Merger[dueLease, *webhook.Delivery]
 	facts         *batch.Merger[factsQuery, Facts]
@@ -37,6 +38,7 @@ func newMergers(s *Store) mergers {
 	return mergers{
 		unfanned:      batch.New(bulkReadSize, CallTimeout, s.readUnfanned).Resting(rest),
 		addDeliveries: batch.New(bulkSize, CallTimeout, s.InsertDeliveries).Resting(rest),
+		addDrafts:     batch.New(bulkSize, CallTimeout, s.InsertDeliveries).Resting(rest),
 		markFanned:    batch.New(bulkSize, CallTimeout, s.writeFanned).Resting(rest),
 		leaseDue:      batch.New(bulkSize, CallTimeout, s.writeDueLeases).Resting(rest),
 		facts:         batch.New(bulkReadSize, CallTimeout, s.readFacts),
