@@ -27,8 +27,9 @@ const reserve = 3
 // Parking a delivery and leasing it again costs a write. So a burst for an endpoint that is answering briskly
 // waits in line for its slots, already leased, within these bounds.
 const (
-	brisk         = time.Second
-	maxFirstLine  = 128 // until its first answer
+	brisk = time.Second
+	// maxFirstLine applies until its first answer. It has room for a merger's batch, which arrives all at once.
+	maxFirstLine  = 256
 	maxLine       = 1000
 	maxInAllLines = 10_000
 	maxTimeInLine = 8 * time.Second // leaves enough of the lease for the attempt

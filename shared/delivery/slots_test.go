@@ -94,6 +94,21 @@ func TestNoSecondHoldsMoreThanTheRateLimit(t *testing.T) {
 	})
 }
 
+func TestLineIsShortUntilTheEndpointHasAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, ref := newSlots(defaults), endpointOf(0, 0)
+		fill := func() int {
+			for s.welcomes(ref) {
+				s.queue(ref, func(bool) {})
+			}
+			return s.inLine
+		}
+		require.Equal(t, 256, fill())
+		s.give(ref, 1)
+		require.Equal(t, 1000, fill())
+	})
+}
+
 func TestLineIsServedInOrderAndNobodyWaitsForLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, ref := newSlots(defaults), endpointOf(0, 0)
