@@ -36,7 +36,7 @@ func (b *bench) fullStore(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("  with %d deliveries stored, %d of them parked on one endpoint:\n", storedRows, parkedRows)
-		fmt.Printf("  %.0f%% of the empty store's rate\n", 100*b.report(results)/emptyShare)
+		fmt.Printf("  %.0f%% of the empty store's share of the ceiling\n", 100*b.report(results)/emptyShare)
 		return nil
 	})
 }
