@@ -20,6 +20,9 @@ run: build ## Run Hookline with a MongoDB of its own; ARGS are flags of `hooklin
 test: $(GOTESTSUM) $(NODE_MODULES) ## Run the tests of PKG against one MongoDB; ARGS are flags of `go test`
 	go run ./cmd/devtool test $(GOTESTSUM) --format-hide-empty-pkg -- -count=1 $(PKG) $(ARGS)
 
+# The linter finds cached results by a file's content, yet they name the path where it was first read. Given those of
+# another checkout, it misses the nolint comments. So each place has a cache of its own, also after a move or a copy.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache/$(firstword $(shell pwd -P | cksum))
 lint: ## Run golangci-lint on the code and tests of PKG
 	go run ./cmd/devtool lint $(ARGS) $(PKG)
 
