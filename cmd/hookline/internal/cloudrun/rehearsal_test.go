@@ -38,9 +38,10 @@ func TestRehearsal(t *testing.T) {
 	r := rehearsal{deploy(t, variables{"WEBHOOKS_SMTP_URL": mail.URL(), "WEBHOOKS_MAIL_FROM": "webhooks@example.com"}), mail}
 	r.tasks.Decide(byOrganization())
 
-	// No sweep runs during the first three, so what is delivered there is the work of tasks.
+	// No sweep runs during the first four, so what is delivered there is the work of tasks.
 	t.Run("tasks alone deliver and retry, on time or not", r.tasksAlone)
 	t.Run("the projector is asked with a token", r.projector)
+	t.Run("wake leaves a slow endpoint's further attempts to dispatch", r.slowEndpoint)
 	t.Run("internal functions admit only the invoker", r.internalFunctions)
 	t.Run("the sweep makes up for dropped and refused tasks", r.lostTasks)
 	t.Run("SIGTERM lets an attempt finish", r.drain)
@@ -102,6 +103,30 @@ func (r rehearsal) projector(t *testing.T) {
 	c.publish(t, "order.scored")
 	await(t, "the delivery", func() bool { return c.succeeded(t) })
 	require.Equal(t, `{"projected":true}`, gjson.Get(c.received()[0], "data").Raw)
+}
+
+func (r rehearsal) slowEndpoint(t *testing.T) {
+	held := make(chan struct{})
+	release := sync.OnceFunc(func() { close(held) })
+	defer release()
+	c := r.customer(t, "slow", func(int) int { <-held; return http.StatusNoContent })
+	const events = wakeSlotsPerEndpoint + 1
+	for n := range events {
+		c.publish(t, "order.paid")
+		await(t, "the attempt", func() bool { return len(c.received()) > n })
+	}
+	release()
+
+	attemptsBy := func(function string) (n int) {
+		for line := range strings.Lines(r.functions[function].log()) {
+			if gjson.Get(line, "message").String() == "attempt" && gjson.Get(line, "organizationId").String() == c.id {
+				n++
+			}
+		}
+		return n
+	}
+	await(t, "the outcomes", func() bool { return attemptsBy("wake")+attemptsBy("dispatch") == events })
+	require.Equal(t, wakeSlotsPerEndpoint, attemptsBy("wake"))
 }
 
 func (r rehearsal) internalFunctions(t *testing.T) {
