@@ -122,6 +122,8 @@ func (s *Sender) logHealth(ctx context.Context, endpoint *webhook.Endpoint, befo
 	}
 }
 
+const damageMessage = "work waits for an endpoint's document to be repaired"
+
 func (s *Sender) logRow(row *webhook.Delivery) *slog.Logger {
 	return slog.New(s.config.Log.Handler().WithAttrs(rowAttrs(row)))
 }

@@ -80,6 +80,10 @@ func (s *Sender) sweepBacklogs(ctx context.Context, patience time.Duration) erro
 	var releases []tasks.Task
 	var movable, neglected []webhook.EndpointRef
 	for _, w := range waiting {
+		if w.Damage != nil {
+			s.config.Log.ErrorContext(ctx, damageMessage, "error", w.Damage)
+			continue
+		}
 		if s.deadEnd(w.Endpoint) == "" && !w.Endpoint.Gate(w.Paused).Passable(s.now()) {
 			continue
 		}

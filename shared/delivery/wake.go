@@ -117,7 +117,15 @@ func (f *fan) read(ctx context.Context, refs []webhook.EventRef) error {
 
 // out gives each of the events its deliveries.
 func (f *fan) out(ctx context.Context, pending []store.Unfanned, leaseEnd time.Time) error {
+	reported := map[webhook.Tenant]bool{}
 	for _, unfanned := range pending {
+		if unfanned.Damage != nil { // the event keeps its mark
+			if tenant := unfanned.Event.Tenant; !reported[tenant] {
+				reported[tenant] = true
+				f.config.Log.ErrorContext(ctx, damageMessage, "error", unfanned.Damage)
+			}
+			continue
+		}
 		f.add(ctx, unfanned)
 		if len(f.leased)+len(f.parked) >= maxRowsFanning {
 			// Past its lease, what this fan-out has read is stale, and the rest is another's to take.

@@ -31,10 +31,6 @@ func (s *Store) Endpoints(ctx context.Context, tenant webhook.Tenant) ([]*webhoo
 	return findAll[webhook.Endpoint](ctx, s.in(endpoints), filter, options.Find().SetSort(by("sequence")))
 }
 
-func (s *Store) endpointsByRef(ctx context.Context, refs []webhook.EndpointRef) (map[webhook.EndpointRef]*webhook.Endpoint, error) {
-	return findByID(ctx, s.in(endpoints), refs, func(e *webhook.Endpoint) webhook.EndpointRef { return e.Ref })
-}
-
 // Event returns the event, also if its retention is over and it has not been removed yet.
 func (s *Store) Event(ctx context.Context, ref webhook.EventRef) (*webhook.Event, error) {
 	return findOne[webhook.Event](ctx, s.in(events), bson.M{"_id": ref})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,8 @@ type Facts struct {
 	Endpoint *webhook.Endpoint
 	Event    *webhook.Event
 	Paused   bool
+	// Damage is why the endpoint, which is nil and not gone, cannot be read.
+	Damage error
 }
 
 type factsQuery struct {
@@ -23,12 +26,17 @@ type factsQuery struct {
 
 // DeliveryFacts reads the delivery's endpoint and event, and whether it is paused. The call is merged.
 func (s *Store) DeliveryFacts(ctx context.Context, row *webhook.Delivery) (Facts, error) {
-	return s.merged.facts.Do(ctx, factsQuery{row.Endpoint, row.Event})
+	return s.facts(ctx, factsQuery{row.Endpoint, row.Event})
 }
 
 // EndpointFacts is [Store.DeliveryFacts] without an event.
 func (s *Store) EndpointFacts(ctx context.Context, ref webhook.EndpointRef) (Facts, error) {
-	return s.merged.facts.Do(ctx, factsQuery{endpoint: ref})
+	return s.facts(ctx, factsQuery{endpoint: ref})
+}
+
+func (s *Store) facts(ctx context.Context, query factsQuery) (Facts, error) {
+	facts, err := s.merged.facts.Do(ctx, query)
+	return facts, cmp.Or(err, facts.Damage)
 }
 
 func (s *Store) readFacts(ctx context.Context, queries []factsQuery) ([]Facts, error) {
@@ -47,7 +55,7 @@ func (s *Store) readFacts(ctx context.Context, queries []factsQuery) ([]Facts, e
 
 	var (
 		reads          errgroup.Group
-		foundEndpoints map[webhook.EndpointRef]*webhook.Endpoint
+		foundEndpoints endpointSet
 		foundEvents    map[webhook.EventRef]*webhook.Event
 		paused         pauseSet
 	)
@@ -58,7 +66,12 @@ func (s *Store) readFacts(ctx context.Context, queries []factsQuery) ([]Facts, e
 		return nil, err
 	}
 	return collect(queries, func(query factsQuery) Facts {
-		return Facts{foundEndpoints[query.endpoint], foundEvents[query.event], paused.holds(query.endpoint.Tenant().Organization)}
+		return Facts{
+			Endpoint: foundEndpoints.found[query.endpoint],
+			Event:    foundEvents[query.event],
+			Paused:   paused.holds(query.endpoint.Tenant().Organization),
+			Damage:   foundEndpoints.damage[query.endpoint],
+		}
 	}), nil
 }
 

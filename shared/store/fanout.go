@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type Unfanned struct {
 	Organization *webhook.Organization
 	// Endpoints are the tenant's that are not deleted, oldest first.
 	Endpoints []*webhook.Endpoint
+	// Damage is why one more of them cannot be read, so that it is not known who should get the event.
+	Damage error
 }
 
 // Unfanned returns those of the events that still have the pending mark. The call is merged.
@@ -55,28 +58,34 @@ func (s *Store) readUnfanned(ctx context.Context, queries []unfannedQuery) ([]Un
 		found     map[webhook.EventRef]*webhook.Event
 		owners    map[webhook.OrganizationID]*webhook.Organization
 		audiences map[webhook.Tenant][]*webhook.Endpoint
+		damage    map[webhook.Tenant]error
 	)
 	reads.Go(func() (err error) { found, err = s.eventsByRef(ctx, refs, without("data", "versions")); return })
 	reads.Go(func() (err error) { owners, err = s.Organizations(ctx, ids); return })
-	reads.Go(func() (err error) { audiences, err = s.audiences(ctx, ids); return })
+	reads.Go(func() (err error) { audiences, damage, err = s.audiences(ctx, ids); return })
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
 	return collect(queries, func(query unfannedQuery) Unfanned {
 		tenant := query.ref.Tenant()
-		return Unfanned{cmp.Or(query.event, found[query.ref]), owners[tenant.Organization], audiences[tenant]}
+		return Unfanned{cmp.Or(query.event, found[query.ref]), owners[tenant.Organization], audiences[tenant], damage[tenant]}
 	}), nil
 }
 
-func (s *Store) audiences(ctx context.Context, ids []webhook.OrganizationID) (map[webhook.Tenant][]*webhook.Endpoint, error) {
-	all, err := findAll[webhook.Endpoint](ctx, s.in(endpoints), bson.M{"organizationId": oneOf(ids), "deleted": false},
+func (s *Store) audiences(ctx context.Context, ids []webhook.OrganizationID) (map[webhook.Tenant][]*webhook.Endpoint, map[webhook.Tenant]error, error) {
+	read, err := s.findEndpoints(ctx, bson.M{"organizationId": oneOf(ids), "deleted": false},
 		options.Find().SetProjection(without("secrets", "headers")))
-	slices.SortFunc(all, func(a, b *webhook.Endpoint) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	audiences := map[webhook.Tenant][]*webhook.Endpoint{}
-	for _, endpoint := range all {
+	oldestFirst := func(a, b *webhook.Endpoint) int {
+		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Ref, b.Ref))
+	}
+	audiences, damage := map[webhook.Tenant][]*webhook.Endpoint{}, map[webhook.Tenant]error{}
+	for _, endpoint := range slices.SortedFunc(maps.Values(read.found), oldestFirst) {
 		audiences[endpoint.Tenant] = append(audiences[endpoint.Tenant], endpoint)
 	}
-	return audiences, err
+	for ref, cause := range read.damage {
+		damage[ref.Tenant()] = cause
+	}
+	return audiences, damage, err
 }
 
 // AddDeliveries is [Store.InsertDeliveries], merged.

@@ -49,13 +49,18 @@ func (s *Store) writeHealth(ctx context.Context, changes []healthChange) ([]heal
 		unsettled[change.ref] = append(unsettled[change.ref], i)
 	}
 	for len(unsettled) > 0 {
-		found, err := s.endpointsByRef(ctx, slices.Collect(maps.Keys(unsettled)))
+		read, err := s.endpointsByRef(ctx, slices.Collect(maps.Keys(unsettled)))
 		if err != nil {
 			return nil, err
 		}
+		for ref, damage := range read.damage {
+			for _, i := range unsettled[ref] {
+				results[i].err = damage
+			}
+		}
 		var writes errgroup.Group
 		writes.SetLimit(poolSize / 2)
-		for ref, endpoint := range found {
+		for ref, endpoint := range read.found {
 			writes.Go(func() error {
 				s.applyHealth(ctx, endpoint, changes, results, unsettled[ref])
 				return nil
@@ -63,7 +68,7 @@ func (s *Store) writeHealth(ctx context.Context, changes []healthChange) ([]heal
 		}
 		_ = writes.Wait() // each endpoint's error is in its own results
 		maps.DeleteFunc(unsettled, func(ref webhook.EndpointRef, places []int) bool {
-			return found[ref] == nil || !errors.Is(results[places[0]].err, errWrittenMeanwhile)
+			return read.found[ref] == nil || !errors.Is(results[places[0]].err, errWrittenMeanwhile)
 		})
 	}
 	return results, nil

@@ -32,24 +32,33 @@ func findOne[T any](ctx context.Context, c *mongo.Collection, filter bson.M, opt
 
 // findAll returns every match, so the filter or the options must bound them.
 func findAll[T any](ctx context.Context, c *mongo.Collection, filter bson.M, opts ...options.Lister[options.FindOptions]) ([]*T, error) {
+	var documents []*T
+	err := findEach(ctx, c, filter, func(raw bson.Raw) error {
+		document := new(T)
+		documents = append(documents, document)
+		// The cursor's own decoding takes a new 4 KiB buffer for each document.
+		return bson.Unmarshal(raw, document)
+	}, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return documents, nil
+}
+
+// findEach calls visit with every match, until that fails.
+func findEach(ctx context.Context, c *mongo.Collection, filter bson.M, visit func(bson.Raw) error, opts ...options.Lister[options.FindOptions]) error {
 	// Left to itself, the server sends 101 documents and waits to be asked for the rest.
 	const oneRoundTrip = 5000
 	opts = append([]options.Lister[options.FindOptions]{options.Find().SetBatchSize(oneRoundTrip)}, opts...)
 	cursor, err := c.Find(ctx, filter, opts...)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", c.Name(), err)
+		return failed("read "+c.Name(), err)
 	}
 	defer cursor.Close(ctx)
-	var documents []*T
 	for err == nil && cursor.Next(ctx) {
-		document := new(T)
-		// The cursor's own decoding takes a new 4 KiB buffer for each document.
-		documents, err = append(documents, document), bson.Unmarshal(cursor.Current, document)
+		err = visit(cursor.Current)
 	}
-	if err = cmp.Or(err, cursor.Err()); err != nil {
-		return nil, fmt.Errorf("read %s: %w", c.Name(), err)
-	}
-	return documents, nil
+	return failed("read "+c.Name(), cmp.Or(err, cursor.Err()))
 }
 
 // findByID returns those of the documents that exist.
