@@ -22,9 +22,14 @@ type Unfanned struct {
 	Event *webhook.Event
 	// Organization is nil if it is gone.
 	Organization *webhook.Organization
+	Candidates
+}
+
+// Candidates is who could get a tenant's events.
+type Candidates struct {
 	// Endpoints are the tenant's that are not deleted, oldest first.
 	Endpoints []*webhook.Endpoint
-	// Damage is why one more of them cannot be read, so that it is not known who should get the event.
+	// Damage takes their place if one of them cannot be read, so that it is not known who should get an event.
 	Damage error
 }
 
@@ -57,35 +62,34 @@ func (s *Store) readUnfanned(ctx context.Context, queries []unfannedQuery) ([]Un
 		reads     errgroup.Group
 		found     map[webhook.EventRef]*webhook.Event
 		owners    map[webhook.OrganizationID]*webhook.Organization
-		audiences map[webhook.Tenant][]*webhook.Endpoint
-		damage    map[webhook.Tenant]error
+		audiences map[webhook.Tenant]Candidates
 	)
 	reads.Go(func() (err error) { found, err = s.eventsByRef(ctx, refs, without("data", "versions")); return })
 	reads.Go(func() (err error) { owners, err = s.Organizations(ctx, ids); return })
-	reads.Go(func() (err error) { audiences, damage, err = s.audiences(ctx, ids); return })
+	reads.Go(func() (err error) { audiences, err = s.audiences(ctx, ids); return })
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
 	return collect(queries, func(query unfannedQuery) Unfanned {
 		tenant := query.ref.Tenant()
-		return Unfanned{cmp.Or(query.event, found[query.ref]), owners[tenant.Organization], audiences[tenant], damage[tenant]}
+		return Unfanned{cmp.Or(query.event, found[query.ref]), owners[tenant.Organization], audiences[tenant]}
 	}), nil
 }
 
-func (s *Store) audiences(ctx context.Context, ids []webhook.OrganizationID) (map[webhook.Tenant][]*webhook.Endpoint, map[webhook.Tenant]error, error) {
+func (s *Store) audiences(ctx context.Context, ids []webhook.OrganizationID) (map[webhook.Tenant]Candidates, error) {
 	read, err := s.findEndpoints(ctx, bson.M{"organizationId": oneOf(ids), "deleted": false},
 		options.Find().SetProjection(without("secrets", "headers")))
 	oldestFirst := func(a, b *webhook.Endpoint) int {
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Ref, b.Ref))
 	}
-	audiences, damage := map[webhook.Tenant][]*webhook.Endpoint{}, map[webhook.Tenant]error{}
+	audiences := map[webhook.Tenant]Candidates{}
 	for _, endpoint := range slices.SortedFunc(maps.Values(read.found), oldestFirst) {
-		audiences[endpoint.Tenant] = append(audiences[endpoint.Tenant], endpoint)
+		audiences[endpoint.Tenant] = Candidates{Endpoints: append(audiences[endpoint.Tenant].Endpoints, endpoint)}
 	}
 	for ref, cause := range read.damage {
-		damage[ref.Tenant()] = cause
+		audiences[ref.Tenant()] = Candidates{Damage: cause}
 	}
-	return audiences, damage, err
+	return audiences, err
 }
 
 // AddDeliveries is [Store.InsertDeliveries], merged.
