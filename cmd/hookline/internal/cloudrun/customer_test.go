@@ -35,6 +35,12 @@ func failing(n int) func(int) int {
 	}
 }
 
+// holding answers no request until it is released.
+func holding() (answer func(int) int, release func()) {
+	held := make(chan struct{})
+	return func(int) int { <-held; return http.StatusNoContent }, sync.OnceFunc(func() { close(held) })
+}
+
 // customer signs an organization up. Its receiver asks answer for the status of each request, counted from one.
 func (d *deployment) customer(t *testing.T, id string, answer func(request int) int) *customer {
 	t.Helper()

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -106,10 +105,9 @@ func (r rehearsal) projector(t *testing.T) {
 }
 
 func (r rehearsal) slowEndpoint(t *testing.T) {
-	held := make(chan struct{})
-	release := sync.OnceFunc(func() { close(held) })
+	answer, release := holding()
 	defer release()
-	c := r.customer(t, "slow", func(int) int { <-held; return http.StatusNoContent })
+	c := r.customer(t, "slow", answer)
 	const events = wakeSlotsPerEndpoint + 1
 	for n := range events {
 		c.publish(t, "order.paid")
@@ -205,10 +203,9 @@ func (r rehearsal) runAgain(t *testing.T, organization string) {
 }
 
 func (r rehearsal) drain(t *testing.T) {
-	held := make(chan struct{})
-	release := sync.OnceFunc(func() { close(held) })
+	answer, release := holding()
 	defer release()
-	c := r.customer(t, "draining", func(int) int { <-held; return http.StatusNoContent })
+	c := r.customer(t, "draining", answer)
 	c.publish(t, "order.paid")
 	await(t, "the attempt", func() bool { return len(c.received()) == 1 })
 
