@@ -23,8 +23,6 @@ const (
 
 	maxHeaderBytes = 64 << 10
 	maxTLSSessions = 1024
-	// streamsPerConnection is the least that an HTTP/2 server is advised to allow.
-	streamsPerConnection = 100
 )
 
 // connector opens connections to validated addresses.
@@ -155,9 +153,7 @@ func (c *connector) dial(ctx context.Context, outcome *dialed) error {
 			_ = socket.Close()
 			return handshakeFailure(conn.host, err)
 		}
-		if secured.ConnectionState().NegotiatedProtocol == "h2" {
-			conn.capacity = streamsPerConnection
-		}
+		conn.multiplexed = secured.ConnectionState().NegotiatedProtocol == "h2"
 		stream = secured
 	}
 	conn.http, err = c.transport.NewClientConn(context.WithValue(ctx, socketKey{}, stream), conn.scheme, address)

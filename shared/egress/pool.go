@@ -15,13 +15,16 @@ const (
 	maxConnections = 1024
 	// idleTimeout is below the minute after which many load balancers hang up.
 	idleTimeout = 50 * time.Second
+	// streamsPerConnection is the least that an HTTP/2 server is advised to allow.
+	streamsPerConnection = 100
 )
 
 // connection is one HTTP connection to one validated address.
 type connection struct {
 	origin
-	addr netip.Addr
-	http *http.ClientConn
+	addr        netip.Addr
+	http        *http.ClientConn
+	multiplexed bool
 
 	// The pool's mutex guards the rest.
 	capacity int // Requests it may carry at once; zero once it is retired.
@@ -95,6 +98,11 @@ func (p *pool) adopt(conn *connection) {
 func (p *pool) release(conn *connection, reusable bool) {
 	now := time.Now()
 	p.mu.Lock()
+	if conn.multiplexed && conn.lastUsed.IsZero() {
+		// Only with its first answer is the server's limit on streams surely known. A request
+		// that was let in above that limit would wait for a stream, and could time out unsent.
+		conn.capacity = streamsPerConnection
+	}
 	conn.active--
 	conn.lastUsed = now
 	p.byUse.MoveToBack(conn.place)

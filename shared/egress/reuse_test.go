@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,11 +60,39 @@ func TestConcurrentRequestsKeepTheirConnections(t *testing.T) {
 
 func TestHTTP2RequestsShareAConnectionUpToTheServersLimit(t *testing.T) {
 	t.Parallel()
-	f := setup(t, egresstest.WithHTTP2, func(server *httptest.Server) { server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 8} })
+	inMemoryOver(t, "h2", answerAfter(time.Second), func(t *testing.T, p *pipes) {
+		requireDelivered(t, p.send(t))
+		synctest.Wait() // net/http frees a stream a moment after its answer.
+		var results []<-chan egress.Result
+		for range streamLimit {
+			results = append(results, p.start(t))
+		}
+		require.Len(t, p.conns, 1)
+		results = append(results, p.start(t))
+		require.Len(t, p.conns, 2)
+		for _, result := range results {
+			requireDelivered(t, <-result)
+		}
+	})
+}
+
+func TestHTTP2ConnectionIsNotSharedBeforeItsFirstAnswer(t *testing.T) {
+	t.Parallel()
+	inMemoryOver(t, "h2", answerAfter(time.Second), func(t *testing.T, p *pipes) {
+		first, second := p.start(t), p.start(t)
+		requireDelivered(t, <-first)
+		requireDelivered(t, <-second)
+		require.Len(t, p.conns, 2)
+	})
+}
+
+func TestNoRequestOfABurstWaitsForAStream(t *testing.T) {
+	t.Parallel()
+	f := setup(t, egresstest.WithHTTP2, func(server *httptest.Server) {
+		server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: streamLimit}
+	})
 	requireDelivered(t, f.send(hookURL))
-	f.burst(8, "")
-	require.Len(t, f.network.Dialed(), 1)
-	f.burst(20, strings.Repeat("a", 5000))
+	f.burst(5*streamLimit, strings.Repeat("a", 5000))
 }
 
 func TestConnectionServesOnlyWhileItsAddressIsAnAnswer(t *testing.T) {
