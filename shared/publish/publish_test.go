@@ -3,6 +3,7 @@ package publish_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -27,6 +28,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
 	// Only a publish inside a sampled trace is recorded.
 	otel.SetTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.NeverSample()))))
 	mongotest.Main(m)
