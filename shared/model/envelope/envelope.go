@@ -6,13 +6,13 @@ package envelope
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -129,17 +129,13 @@ func (s Shape) Body(f Fields) Body {
 
 // openObject writes a JSON object of strings and leaves it unclosed.
 func openObject(names []string, values ...string) []byte {
-	object := bytes.NewBuffer(make([]byte, 0, 256))
-	encoder := json.NewEncoder(object)
-	encoder.SetEscapeHTML(false)
-	separator := `{"`
+	object, separator := make([]byte, 0, 160), byte('{')
 	for i, name := range names {
-		object.WriteString(separator + name + `":`)
-		_ = encoder.Encode(values[i])     // A string always encodes.
-		object.Truncate(object.Len() - 1) // Encode ends with a newline.
-		separator = `,"`
+		object = append(append(append(object, separator, '"'), name...), '"', ':')
+		object, _ = jsontext.AppendQuote(object, values[i]) // It only objects to invalid UTF-8, which it replaces.
+		separator = ','
 	}
-	return object.Bytes()
+	return object
 }
 
 // TestData returns the data of a test event.

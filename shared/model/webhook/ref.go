@@ -72,12 +72,16 @@ const idBytes = 16
 func RandomID(prefix string) string {
 	var id [idBytes]byte
 	rand.Read(id[:])
-	return prefix + hex.EncodeToString(id[:])
+	return spellID(prefix, id[:])
 }
 
 // DerivedID returns prefix and 32 hex digits that depend on the parts alone,
 // so that work which is done twice makes the same document twice.
 func DerivedID(prefix string, parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return prefix + hex.EncodeToString(sum[:idBytes])
+	return spellID(prefix, sum[:idBytes])
+}
+
+func spellID(prefix string, id []byte) string {
+	return string(hex.AppendEncode(append(make([]byte, 0, 64), prefix...), id))
 }
