@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +37,9 @@ type healthKeeper struct {
 
 // update lets a recorded attempt bear on its endpoint's health. before and failuresBefore are from the attempt's start.
 func (h *healthKeeper) update(ctx context.Context, row *webhook.Delivery, before health.State, attempt webhook.Attempt, failuresBefore int64) error {
+	if attempt.Succeeded() && h.failures.Load() == failuresBefore && h.Profile.HealthRules().IgnoresSuccess(before) {
+		return nil // A healthy endpoint's success costs not even a read.
+	}
 	outcome := health.Outcome{
 		Epoch: before.Epoch, Succeeded: attempt.Succeeded(), StatusCode: attempt.StatusCode,
 		Class: string(attempt.Failure), Detail: attempt.Detail, DeliveryID: string(row.Ref.ID()),
@@ -48,13 +50,11 @@ func (h *healthKeeper) update(ctx context.Context, row *webhook.Delivery, before
 		}
 		return h.Profile.HealthRules().Record(state, outcome, h.now())
 	}
-	switch {
-	case !outcome.Succeeded && row.Test:
-		return nil
-	case !outcome.Succeeded:
+	if !outcome.Succeeded {
+		if row.Test {
+			return nil
+		}
 		h.failures.Add(1)
-	case h.failures.Load() == failuresBefore && reflect.DeepEqual(apply(before), before):
-		return nil // A healthy endpoint's success costs not even a read.
 	}
 	endpoint, err := h.change(ctx, row.Endpoint, apply)
 	reason := h.permanentFailure(endpoint)

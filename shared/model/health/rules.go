@@ -95,6 +95,12 @@ func (r Rules) Record(s State, outcome Outcome, now time.Time) State {
 	return r.Review(s, now)
 }
 
+// IgnoresSuccess reports whether the state is so healthy that one more success would leave it as it is.
+func (r Rules) IgnoresSuccess(s State) bool {
+	return r.Policy != SuccessRatePolicy && s.Failures+s.FilterErrors+s.Warnings == 0 && s.Trouble == "" &&
+		!s.AnnouncedFailing && !s.Open() && s.Recent.IsZero() && s.Busy.IsZero() && s.ReviewAt.IsZero()
+}
+
 // Review returns the state with the warnings and the disabling that are due by now.
 func (r Rules) Review(s State, now time.Time) State {
 	s.ReviewAt = time.Time{}

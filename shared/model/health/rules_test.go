@@ -156,6 +156,8 @@ func TestDebtsAreNumberedOnceAndLastUntilPaid(t *testing.T) {
 			"wait": func(t *rapid.T) {
 				e.reach(e.now.Sub(start) + time.Duration(rapid.IntRange(1, 72).Draw(t, "hours"))*time.Hour)
 			},
+			"busy":     func(*rapid.T) { e.Busy = e.Busy.Asked(e.now.Add(time.Second), e.now) },
+			"filter":   func(*rapid.T) { e.State = e.rules.RecordFilterError(e.State, "", "", e.now) },
 			"enable":   func(*rapid.T) { e.State = e.Enabled(start) },
 			"retarget": func(*rapid.T) { e.State = e.WithNewURL(start) },
 			"pay": func(t *rapid.T) {
@@ -173,6 +175,9 @@ func TestDebtsAreNumberedOnceAndLastUntilPaid(t *testing.T) {
 				require.GreaterOrEqual(t, e.Epoch, epoch)
 				epoch = e.Epoch
 				require.False(t, e.Disabled() && e.Open())
+				if e.rules.IgnoresSuccess(e.State) {
+					require.Equal(t, e.State, e.rules.Record(e.State, health.Outcome{Epoch: e.Epoch, Succeeded: true}, e.now))
+				}
 				require.True(t, e.ReviewAt.IsZero() || e.ReviewAt.After(e.now), "a review in the past would repeat for ever")
 			},
 		})
