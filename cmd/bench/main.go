@@ -112,17 +112,29 @@ func (b *bench) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	server, err := localmongo.Start(ctx, localmongo.Options{Dir: filepath.Join(b.dir, "mongodb"), Progress: os.Stderr})
+	return b.withServer(ctx, func(b *bench) error { return b.runWorkloads(ctx) })
+}
+
+// withServer gives do a bench with a new MongoDB, and removes that afterwards.
+func (b *bench) withServer(ctx context.Context, do func(*bench) error) error {
+	dir, err := os.MkdirTemp(b.dir, "mongodb")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	b.mongoURI = server.URI()
-	if b.mongo, err = mongo.Connect(options.Client().ApplyURI(b.mongoURI)); err != nil {
+	defer os.RemoveAll(dir)
+	server, err := localmongo.Start(ctx, localmongo.Options{Dir: dir, Progress: os.Stderr})
+	if err != nil {
 		return err
 	}
-	defer b.mongo.Disconnect(ctx) //nolint:errcheck // The server is about to go.
+	own := *b
+	own.mongoURI = server.URI()
+	if own.mongo, err = mongo.Connect(options.Client().ApplyURI(own.mongoURI)); err == nil {
+		err = errors.Join(do(&own), own.mongo.Disconnect(ctx))
+	}
+	return errors.Join(err, server.Stop())
+}
 
+func (b *bench) runWorkloads(ctx context.Context) error {
 	fmt.Printf("%d cores, %s, 1 KiB payloads, medians of %d\n\n", runtime.NumCPU(), runtime.Version(), b.Runs)
 	for _, w := range workloads {
 		if len(b.Only) > 0 && !slices.Contains(b.Only, w.name) {

@@ -60,14 +60,14 @@ func throughputOf(s traffic) func(*bench, context.Context) error {
 }
 
 // sideBySide runs the workload on both binaries in turn. Each goes first every other time, since a machine's speed drifts.
+// Each run has a new MongoDB, which would otherwise still be writing out and dropping what the other binary stored.
 func (b *bench) sideBySide(ctx context.Context, s traffic) error {
 	binaries := [2]string{b.Binary, b.Against}
 	var results [2][]throughput
 	for run := range b.Runs {
 		for _, side := range []int{run % 2, 1 - run%2} {
-			err := b.withDeployment(ctx, rig.Serve, func(d deployment) error {
-				d.Binary = binaries[side]
-				result, err := b.throughput(ctx, d, s)
+			err := b.withServer(ctx, func(b *bench) error {
+				result, err := b.throughput(ctx, deployment{rig.NewDeployment(binaries[side], b.mongoURI), rig.Serve}, s)
 				results[side] = append(results[side], result)
 				return err
 			})
@@ -148,6 +148,9 @@ func (b *bench) throughput(ctx context.Context, d deployment, s traffic) (result
 	defer hookline.Stop()
 	tenants, err := s.register(ctx, hookline, r)
 	if err != nil {
+		return result, err
+	}
+	if err := b.flush(ctx); err != nil { // Writing out the new collections is no part of the workload.
 		return result, err
 	}
 	result.idle = hookline.mebibytes(resident)
