@@ -6,7 +6,7 @@ import (
 )
 
 // fullEnough is the size from which a round trip is a small part of a batch's cost. Such a batch is never delayed.
-const fullEnough = 200
+const fullEnough = 400
 
 // delay is how a batcher spaces its batches. The zero value does not. Only the goroutine that is flushing uses it.
 type delay struct {

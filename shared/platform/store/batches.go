@@ -28,7 +28,7 @@ type batchers struct {
 const bulkSize = 1000
 
 // eventsPerRead is smaller, because new events wait for the read that is under way. Wakes of under fewEvents have reads of their own.
-const eventsPerRead, fewEvents = 256, 8
+const eventsPerRead, fewEvents = 512, 8
 
 // How a busy batcher spaces its batches, so that the database spends its time on documents and not on round trips.
 const (
@@ -37,7 +37,9 @@ const (
 	// For the others.
 	longSpacing, longestLongSpacing = 2 * time.Millisecond, 100 * time.Millisecond
 	// For calls of which a wake makes one for all its events.
-	wakeSpacing = 15 * time.Millisecond
+	wakeSpacing = 50 * time.Millisecond
+	// For writes that follow the request, and so delay none.
+	longestLateSpacing = 250 * time.Millisecond
 	// For each event of the wakes that name several.
 	eventSpacing = 2 * time.Millisecond
 )
@@ -57,9 +59,9 @@ func newBatchers(s *database) batchers {
 		addLeased: batch.New(bulkSize, CallTimeout, Deliveries{s}.InsertDeliveries).WithOwners(ofDelivery).
 			WithSpacing(shortSpacing, longestShortSpacing),
 		addOthers: batch.New(bulkSize, CallTimeout, Deliveries{s}.InsertDeliveries).WithOwners(ofDelivery).
-			WithSpacing(longSpacing, longestLongSpacing),
+			WithSpacing(longSpacing, longestLateSpacing),
 		markFanned: batch.New(bulkSize, CallTimeout, s.writeFanned).WithOwners(func(f Fanned) string { return OwnerOf(f.Event) }).
-			WithSpacing(wakeSpacing, longestLongSpacing),
+			WithSpacing(wakeSpacing, longestLateSpacing),
 		lease: batch.New(bulkSize, CallTimeout, s.writeLeases).WithOwners(func(r leaseRequest) string { return OwnerOf(r.ref) }),
 		record: batch.New(bulkSize, CallTimeout, s.writeSteps).WithOwners(func(step webhook.Step) string { return OwnerOf(step.Delivery) }).
 			WithSpacing(shortSpacing, longestLongSpacing),

@@ -100,6 +100,7 @@ func Open(config Config) (*Store, error) {
 		ApplyURI(config.URI). // may override what is above, but not what is below
 		SetWriteConcern(writeconcern.Majority()).
 		SetReadPreference(readpref.Primary()).
+		SetRegistry(newRegistry()).
 		SetServerMonitor(watchForRouter(&s.behindRouter)).
 		SetMonitor(config.Monitor))
 	if err != nil {

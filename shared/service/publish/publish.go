@@ -37,7 +37,7 @@ const (
 	// largeEvent is the size from which storing one takes as long as storing a batch.
 	largeEvent = 64 << 10
 	// linger is how long the next insert waits for each publisher that the last one answered.
-	linger, longestLinger = 200 * time.Microsecond, 10 * time.Millisecond
+	linger, longestLinger = 500 * time.Microsecond, 20 * time.Millisecond
 )
 
 var tracer = otel.Tracer("github.com/hookline/hookline/shared/service/publish")
