@@ -25,13 +25,16 @@ type walk struct {
 	projection    bson.M
 }
 
+// documentsPerCall is about how many documents cost MongoDB as much as one more call does.
+const documentsPerCall = 16
+
 // firstOfEach visits the first document of each queue, a chunk at a time, in order of their keys.
 // It reads many documents at once while the queues are short, and jumps from one to the next while they are long.
 func (w walk) firstOfEach(ctx context.Context, visit func([]bson.Raw) error) error {
 	filter, projection := maps.Clone(w.filter), fields(w.key)
 	maps.Copy(projection, w.projection)
 	var chunk []bson.Raw
-	for limit, more := 16, true; more; {
+	for limit, more := documentsPerCall, true; more; {
 		keys := bson.M{"$gt": w.after}
 		if w.before != "" {
 			keys["$lt"] = w.before
@@ -51,7 +54,7 @@ func (w walk) firstOfEach(ctx context.Context, visit func([]bson.Raw) error) err
 		if err != nil {
 			return err
 		}
-		limit = min(4*queues, bulkSize)
+		limit = min(documentsPerCall*queues, bulkSize)
 	}
 	return nil
 }
