@@ -73,26 +73,31 @@ func TestWakeMakesAtMostEightAttemptsAtOnce(t *testing.T) {
 	waking.Wait()
 
 	require.Len(t, endpoint.Requests(), 8)
-	require.Equal(t, []tasks.Task{tasks.Backlog(endpoint.Ref)}, h.Queue.Tasks()[1:], "one task for all the others")
+	require.Equal(t, tasks.Backlog(endpoint.Ref), h.Queue.Tasks()[1].WithEventSize(0))
+	require.Len(t, h.Queue.Tasks(), 2, "one task for all the others")
 }
 
-func TestEndpointsWithOneParkedDeliveryShareATask(t *testing.T) {
-	h, acme, first := setup(t, eightAtOnce)
-	all := []*hooklinetest.Endpoint{first, acme.Endpoint(paid), acme.Endpoint(paid, "order.shipped")}
+func TestASharedTaskSendsEachOfItsDeliveriesOnceAndLeavesNoneBehind(t *testing.T) {
+	h, acme, first := setup(t, hooklinetest.Settings(func(s *settings.Settings) { s.ParallelAttempts = 2 }))
+	all := []*hooklinetest.Endpoint{first, acme.Endpoint(paid), acme.Endpoint(paid)}
 	h.Queue.Dropping.Store(true)
 	acme.Submit(paid, `{}`)
-	acme.SubmitMany("order.shipped", 20)
 	h.Operator.Put("/v1/admin/pause", hooklinetest.Object{"reason": "to park them"}).Expect(http.StatusOK)
-	for _, wake := range h.Queue.Tasks() {
-		require.NoError(t, h.RunTask(wake))
+	require.NoError(t, h.RunTask(h.Queue.Tasks()[0]))
+	var attempts []tasks.Task
+	for _, endpoint := range all {
+		attempts = append(attempts, tasks.Attempt(endpoint.Rows()[0], time.Time{}))
 	}
+	require.NoError(t, h.RunTask(tasks.Parked(attempts...)))
+	require.Empty(t, first.Requests(), "the pause holds")
 	h.Operator.Delete("/v1/admin/pause").Expect(http.StatusNoContent)
 	h.Queue.Dropping.Store(false)
 
-	require.NoError(t, h.RunTask(tasks.Fronts(all[0].Ref, all[1].Ref, all[2].Ref)))
+	h.Queue.Duplicating.Store(true)
+	h.Sender.Hint(t.Context(), tasks.Parked(attempts...)) // one more than the task has slots for
 	h.Settle()
-	for i, deliveries := range []int{1, 1, 21} {
-		requireEachOnce(t, all[i], deliveries)
+	for _, endpoint := range all {
+		requireEachOnce(t, endpoint, 1)
 	}
 }
 
@@ -114,9 +119,9 @@ func TestAWakeAsksOnlyForSharedTasksWhenEachEndpointHasOneDelivery(t *testing.T)
 
 	var named int
 	for _, task := range h.Queue.Tasks()[1:] {
-		require.Equal(t, tasks.KindFronts, task.Kind)
-		require.LessOrEqual(t, len(task.Endpoints), 2)
-		named += len(task.Endpoints)
+		require.Equal(t, tasks.KindParked, task.Kind)
+		require.LessOrEqual(t, len(task.Attempts), 2)
+		named += len(task.Attempts)
 	}
 	require.Equal(t, 3, named)
 }

@@ -1,4 +1,4 @@
-// Package wake runs every task but a retry: it fans out events and makes their first attempts, sends backlogs, and advances jobs. It also runs the steps of bulk jobs.
+// Package wake runs every task but a retry: it fans out events and makes their first attempts, sends backlogs, and advances jobs.
 package wake
 
 import (
@@ -15,6 +15,6 @@ const Path = "/internal/webhooks/wake"
 // Handler answers 204 once the task is done, whatever the receivers said. With no body it looks at the outboxes.
 func Handler(handle func(context.Context, tasks.Task) error, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+Path, tasks.Handler(handle, log, tasks.KindWake, tasks.KindCatchUp, tasks.KindBacklog, tasks.KindFronts, tasks.KindOrder, tasks.KindFollowUp, tasks.KindJob))
+	mux.Handle("POST "+Path, tasks.Handler(handle, log, tasks.KindWake, tasks.KindCatchUp, tasks.KindBacklog, tasks.KindParked, tasks.KindOrder, tasks.KindFollowUp, tasks.KindJob))
 	return mux
 }

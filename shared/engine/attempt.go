@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/shared/engine/admission"
 	"github.com/hookline/hookline/shared/engine/request"
@@ -35,12 +36,16 @@ type attempts struct {
 	steps     stepStore
 	order     orderStore
 	recording *semaphore.Weighted
+	// timeouts paces the attempts that got no answer. They tend to end all at once, and each leads to a write of its own and a new attempt.
+	timeouts *rate.Limiter
 	// ordered counts the jobs under way that have an order key.
 	ordered atomic.Int32
 }
 
 func newAttempts(in *instance, health *healthKeeper) *attempts {
+	const slotsPerTimeout, burst = 64, 4 // One a second for so many slots keeps the silent endpoints' quarter in use.
 	return &attempts{
+		timeouts: rate.NewLimiter(rate.Limit(in.Limits.Total)/slotsPerTimeout, burst),
 		instance: in, health: health, recording: semaphore.NewWeighted(maxRecording),
 		inputs: newInputs(in.Store.Attempts, &health.failures), leases: in.Store.Backlogs, steps: in.Store.Attempts, order: in.Store.Ordering,
 	}
@@ -135,9 +140,7 @@ func (a *attempts) run(ctx context.Context, j *job) (err error) {
 		a.readAhead(ctx, j)
 	}
 	a.observe(sending, span, j.Delivery, event, result.Attempt)
-
-	// The receiver has been told, so from here on not even a shutdown stops the record.
-	return a.recordWithHealth(context.WithoutCancel(sending), j, endpoint, result, out.failuresBefore)
+	return a.recordWithHealth(sending, j, endpoint, result, out.failuresBefore)
 }
 
 // close gives back what the job held, and lets the next delivery in order go.

@@ -38,12 +38,12 @@ const frontReads = 2
 
 // drain sends the endpoint's backlog for as long as the handler's time allows, and leaves the rest to another task.
 // A receiver that takes more requests at once than one task may make gets several tasks.
-func (b *backlogs) drain(ctx context.Context, w *worker, ref webhook.EndpointRef) (err error) {
+func (b *backlogs) drain(ctx context.Context, w *worker, ref webhook.EndpointRef, size int) (err error) {
 	if !b.draining.begin(ref, b.tasksToFill(b.Limits.PerEndpoint)) {
 		return nil
 	}
 	askForHelp := sync.OnceFunc(func() { b.Hint(ctx, tasks.Backlog(ref)) })
-	var next rest
+	next := rest{size: size}
 	for err == nil && b.mayStart(ctx) {
 		if slot := b.reserve(ctx, w, ref, next.size); slot != nil {
 			if next, err = b.sendSome(ctx, w, ref, slot); err == nil && !next.more && b.draining.finish(ref) {
@@ -63,30 +63,6 @@ func (b *backlogs) drain(ctx context.Context, w *worker, ref webhook.EndpointRef
 		b.wakeBacklog(ctx, ref, next.size)
 	}
 	return err
-}
-
-// sendFronts sends the first delivery of each backlog. One that has more, or gets no slot, is left to a task of its own.
-func (b *backlogs) sendFronts(ctx context.Context, w *worker, refs []webhook.EndpointRef) error {
-	slots := make([]*admission.Slot, len(refs))
-	for i, ref := range refs {
-		if b.mayStart(ctx) {
-			slots[i] = w.slots.TryReserve(ref, 0)
-		}
-	}
-	var all errgroup.Group
-	for i, ref := range refs {
-		all.Go(func() (err error) {
-			next := rest{more: true}
-			if slots[i] != nil {
-				next, err = b.sendSome(ctx, w, ref, slots[i])
-			}
-			if next.more {
-				b.wakeBacklog(ctx, ref, next.size)
-			}
-			return err
-		})
-	}
-	return all.Wait()
 }
 
 func (b *backlogs) reserve(ctx context.Context, w *worker, ref webhook.EndpointRef, size int) *admission.Slot {
@@ -134,8 +110,11 @@ func (b *backlogs) sendSome(ctx context.Context, w *worker, ref webhook.Endpoint
 		}
 		wanted = append(wanted, admitted{row.Ref, slot})
 	}
-	more := (hold.Reason == "" || hold.Reason == webhook.WaitBusy) && (len(wanted) < len(rows) || len(rows) == b.frontLength())
-	return rest{more: more}, b.start(ctx, w, in.Endpoint, hold.Reason, wanted, isSuspect(rows[0]))
+	next := rest{more: (hold.Reason == "" || hold.Reason == webhook.WaitBusy) && (len(wanted) < len(rows) || len(rows) == b.frontLength())}
+	if len(wanted) < len(rows) {
+		next.size = assumedSize(rows[len(wanted)].EventSize)
+	}
+	return next, b.start(ctx, w, in.Endpoint, hold.Reason, wanted, isSuspect(rows[0]))
 }
 
 func isSuspect(row *webhook.Delivery) bool { return row.Lapses >= suspectAfter }

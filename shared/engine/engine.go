@@ -110,9 +110,9 @@ func (e *Engine) Handle(ctx context.Context, task tasks.Task) error {
 	case tasks.KindAttempt:
 		return e.attempts.dispatch(ctx, w, task)
 	case tasks.KindBacklog:
-		return e.backlogs.drain(ctx, w, task.Endpoint)
-	case tasks.KindFronts:
-		return e.backlogs.sendFronts(ctx, w, task.Endpoints)
+		return e.backlogs.drain(ctx, w, task.Endpoint, task.EventSize)
+	case tasks.KindParked:
+		return e.attempts.startParked(ctx, w, task.Attempts)
 	case tasks.KindOrder:
 		return e.attempts.advanceAll(ctx, w, task.Endpoint)
 	case tasks.KindFollowUp:

@@ -41,23 +41,23 @@ type fanOuts struct {
 	lastTurns lastTurns
 	// catchingUp are the tenants whose waiting events a task of this instance is fanning out.
 	catchingUp loops[webhook.Tenant]
-	// fronts asks for the tasks of endpoints for which one delivery has been parked. Several share a task,
+	// parked asks for the attempts of deliveries that have been parked alone. Several share a task,
 	// since a burst for many slow endpoints would otherwise cost as many tasks.
-	fronts *batch.Batcher[webhook.EndpointRef, struct{}]
+	parked *batch.Batcher[tasks.Task, struct{}]
 }
 
 func newFanOuts(in *instance, attempts *attempts) *fanOuts {
-	hint := func(ctx context.Context, refs []webhook.EndpointRef) ([]struct{}, error) {
+	hint := func(ctx context.Context, parked []tasks.Task) ([]struct{}, error) {
 		var hints []tasks.Task
-		for some := range slices.Chunk(refs, min(in.Parallel, tasks.MaxEndpoints)) {
-			hints = append(hints, tasks.Fronts(some...))
+		for some := range slices.Chunk(parked, min(in.Parallel, tasks.MaxParked)) {
+			hints = append(hints, tasks.Parked(some...))
 		}
 		in.Hint(ctx, hints...)
 		return nil, nil
 	}
 	return &fanOuts{
 		instance: in, db: in.Store.FanOuts, attempts: attempts, room: room{slots: in.Limits.PerOrganization},
-		fronts: batch.New(tasks.MaxEndpoints, hintTimeout, hint).WithOwners(store.OwnerOf[webhook.EndpointID]),
+		parked: batch.New(tasks.MaxParked, hintTimeout, hint).WithOwners(func(one tasks.Task) string { return store.OwnerOf(one.Endpoint) }),
 	}
 }
 
@@ -71,12 +71,12 @@ func (f *fanOuts) wake(ctx context.Context, w *worker, task tasks.Task) error {
 	for _, u := range events {
 		most += len(u.Endpoints)
 	}
-	events = slices.DeleteFunc(events, func(u store.Unfanned) bool { return !u.Awaited() })
+	events = slices.DeleteFunc(events, func(u store.Unfanned) bool { return !u.Awaited() || u.Event.Lease != "" })
 	slices.SortStableFunc(events, func(a, b store.Unfanned) int { return cmp.Compare(a.Event.Position, b.Event.Position) })
 
 	// A few deliveries are stored before they are sent, which keeps a second run from sending them. More take the ticket.
-	t, firstRun, hasRoom := f.newTurn(w, f.now()), true, f.room.take
-	if t.storeFirst = most < fewDeliveries; !t.storeFirst {
+	storeFirst, firstRun, hasRoom := most < fewDeliveries, true, f.room.take
+	if !storeFirst {
 		hasRoom = func(organization webhook.OrganizationID, deliveries int) bool {
 			return f.room.takeIfFits(organization, deliveries, f.now())
 		}
@@ -86,38 +86,41 @@ func (f *fanOuts) wake(ctx context.Context, w *worker, task tasks.Task) error {
 	}
 	var surplus []webhook.EventRef
 	later := map[webhook.Tenant]time.Time{} // from when a catch-up will find something
-	following := map[webhook.Tenant]*turn{} // of the events that wait for earlier turns
+	turns := map[webhook.Tenant]*turn{}     // by the tenant whose earlier turns they wait for, if any
 	turnFor := func(u store.Unfanned) *turn {
-		if !f.wouldOvertake(u) {
-			return t
+		waitsFor := f.waitsFor(u)
+		if turns[waitsFor] == nil {
+			turns[waitsFor] = f.newTurn(w, f.now())
+			turns[waitsFor].storeFirst = storeFirst
 		}
-		if following[u.Event.Tenant] == nil {
-			following[u.Event.Tenant] = f.newTurn(w, f.now())
-			following[u.Event.Tenant].storeFirst = t.storeFirst
-		}
-		return following[u.Event.Tenant]
+		return turns[waitsFor]
 	}
 	for _, u := range events {
 		event := u.Event
 		switch _, behind := later[event.Tenant]; {
-		case event.Lease != "":
 		case !firstRun || !f.now().Before(event.FanOutAt):
 			later[event.Tenant] = event.FanOutAt
 		case behind || f.joinsCatchUp(u) || !turnFor(u).add(ctx, u, hasRoom):
 			surplus, later[event.Tenant] = append(surplus, event.Ref), time.Time{}
 		}
 	}
-	t.begin(ctx, false)
-	for _, t := range following {
+	if first := turns[webhook.Tenant{}]; first != nil {
+		first.begin(ctx, false)
+		delete(turns, webhook.Tenant{})
+	}
+	for _, t := range turns {
 		t.begin(ctx, true)
 	}
-	if len(surplus) > 0 {
-		if err := f.db.GiveUpEvents(ctx, surplus); err != nil {
-			return err
-		}
+	return f.leaveToCatchUps(ctx, surplus, later)
+}
+
+// leaveToCatchUps gives up the events that a wake has no room for, and asks for each tenant's catch-up at its time.
+func (f *fanOuts) leaveToCatchUps(ctx context.Context, surplus []webhook.EventRef, due map[webhook.Tenant]time.Time) error {
+	if err := f.db.GiveUpEvents(ctx, surplus); err != nil {
+		return err
 	}
 	var hints []tasks.Task
-	for tenant, at := range later {
+	for tenant, at := range due {
 		if at.After(f.now()) || !f.catchingUp.repeat(tenant) {
 			hints = append(hints, tasks.CatchUp(tenant).NotBefore(at))
 		}
@@ -126,13 +129,15 @@ func (f *fanOuts) wake(ctx context.Context, w *worker, task tasks.Task) error {
 	return nil
 }
 
-// wouldOvertake reports whether an unfinished turn has one of the event's order keys, while its organization is busy.
+// waitsFor returns the event's tenant if an unfinished turn has one of the event's order keys, while its organization is busy.
 // Its deliveries could then only be stored as behind, which costs far more than waiting for that turn.
-func (f *fanOuts) wouldOvertake(u store.Unfanned) bool {
-	return slices.ContainsFunc(u.Endpoints, func(e *webhook.Endpoint) bool {
-		key := e.OrderKeyOf(u.Event)
-		return key != "" && f.lastTurns.has(key) && f.room.holds(u.Event.Organization) >= orderedRoom
-	})
+func (f *fanOuts) waitsFor(u store.Unfanned) webhook.Tenant {
+	for _, e := range u.Endpoints {
+		if key := e.OrderKeyOf(u.Event); key != "" && f.lastTurns.has(key) && f.room.holds(u.Event.Organization) >= orderedRoom {
+			return u.Event.Tenant
+		}
+	}
+	return webhook.Tenant{}
 }
 
 // joinsCatchUp reports whether the event is for an ordered endpoint while a catch-up has earlier ones to fan out.

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/hookline/hookline/shared/engine/admission"
 	"github.com/hookline/hookline/shared/engine/request"
 	"github.com/hookline/hookline/shared/model/envelope"
@@ -29,18 +27,12 @@ type instance struct {
 	admission *admission.Control
 	// draining are the endpoints whose backlogs a task of this instance is sending.
 	draining loops[webhook.EndpointRef]
-	// refills spaces the backlogs that take over from requests which timed out. Those tend to come all at once.
-	refills  *rate.Limiter
 	meters   meters
 	stopping atomic.Bool
 }
 
 func newInstance(config Config) *instance {
-	const slotsPerRefill, burst = 16, 8 // A refill a second for so many slots keeps the slow endpoints' half in use.
-	return &instance{
-		Config: config, admission: admission.New(config.Limits), meters: newMeters(),
-		refills: rate.NewLimiter(rate.Limit(config.Limits.Total)/slotsPerRefill, burst),
-	}
+	return &instance{Config: config, admission: admission.New(config.Limits), meters: newMeters()}
 }
 
 // worker is one task or sweep under way. Nothing that it starts outlives it, since Cloud Run stops the CPU after the answer.
@@ -52,12 +44,8 @@ type worker struct {
 // newWorker returns a worker that makes at most so many attempts at once.
 func (in *instance) newWorker(ctx context.Context, parallel int) *worker {
 	w := &worker{}
-	w.slots = in.admission.NewGroup(parallel, func(ref webhook.EndpointRef, timedOut bool) {
-		task := tasks.Backlog(ref)
-		if now := in.now(); timedOut {
-			task = task.NotBefore(now.Add(in.refills.ReserveN(now, 1).DelayFrom(now)))
-		}
-		w.running.Go(func() { in.Hint(ctx, task) })
+	w.slots = in.admission.NewGroup(parallel, func(ref webhook.EndpointRef, size int) {
+		w.running.Go(func() { in.Hint(ctx, tasks.Backlog(ref).WithEventSize(size)) })
 	})
 	return w
 }
@@ -85,7 +73,7 @@ func (in *instance) enqueue(ctx context.Context, hints ...tasks.Task) error {
 // wakeBacklog makes sure that someone looks at the endpoint's backlog, to which the caller has added an event of that size.
 func (in *instance) wakeBacklog(ctx context.Context, ref webhook.EndpointRef, size int) {
 	if in.needsTask(ref, size) {
-		in.Hint(ctx, tasks.Backlog(ref))
+		in.Hint(ctx, tasks.Backlog(ref).WithEventSize(size))
 	}
 }
 

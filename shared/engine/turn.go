@@ -14,6 +14,7 @@ import (
 	"github.com/hookline/hookline/shared/engine/request"
 	"github.com/hookline/hookline/shared/model/webhook"
 	"github.com/hookline/hookline/shared/platform/store"
+	"github.com/hookline/hookline/shared/platform/tasks"
 )
 
 // A turn is the fan-out of some events that one worker has to itself until their lease ends.
@@ -279,12 +280,12 @@ func (t *turn) empty(ctx, inTime context.Context, q *queue) {
 		_, q.err = t.db.AddDeliveries(context.WithoutCancel(ctx), rows...)
 	}
 	parked := slices.IndexFunc(rows, func(row *webhook.Delivery) bool { return row.Parked && !row.Unmatched })
-	if q.err == nil && parked >= 0 && q.endpoint.Hold(false).AllowsSending(t.now()) {
+	if hold := q.endpoint.Hold(false); q.err == nil && parked >= 0 && hold.AllowsSending(t.now()) {
 		t.worker.running.Go(func() {
-			if ref, size := q.endpoint.Ref, rows[parked].EventSize; len(rows) > 1 {
-				t.wakeBacklog(ctx, ref, size)
-			} else if t.needsTask(ref, size) {
-				_, _ = t.fronts.Do(context.WithoutCancel(ctx), ref) // A hint cannot fail.
+			if row := rows[parked]; len(rows) > 1 || hold.Reason != "" {
+				t.wakeBacklog(ctx, row.Endpoint, row.EventSize)
+			} else if t.needsTask(row.Endpoint, row.EventSize) {
+				_, _ = t.parked.Do(context.WithoutCancel(ctx), tasks.Attempt(row, time.Time{})) // A hint cannot fail.
 			}
 		})
 	}

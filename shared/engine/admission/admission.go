@@ -82,7 +82,7 @@ type endpoint struct {
 	waiters list.List // of *waiter
 	// waiting and reminder are its places in the lists of [Control], if it is in them.
 	waiting, reminder *list.Element
-	reminderBytes     int
+	reminderSize      int
 }
 
 // Control keeps the count for one instance. It is safe for concurrent use.
@@ -135,11 +135,14 @@ func (c *Control) SetLimit(ref webhook.EndpointRef, limit int) {
 }
 
 // RemindWhenFree has the release of a later slot call its group's reminder for the endpoint, once there is room for an
-// event of that size. It reports false, and does nothing, if there is room now.
+// event of that size. It reports false, and does nothing, if there is room now. Size zero is that of the reminder which is set, if any.
 func (c *Control) RemindWhenFree(ref webhook.EndpointRef, size int) (will bool) {
 	c.change(ref, func(e *endpoint) {
+		if size == 0 && e.reminder != nil {
+			size = e.reminderSize
+		}
 		if will = !c.hasRoom(e, counted(size)); will && e.reminder == nil {
-			e.reminder, e.reminderBytes = c.reminders.PushBack(e), counted(size)
+			e.reminder, e.reminderSize = c.reminders.PushBack(e), size
 		}
 	})
 	return will

@@ -22,7 +22,7 @@ func endpoint(organization, n int) webhook.EndpointRef {
 }
 
 func newGroup(c *admission.Control) *admission.Group {
-	return c.NewGroup(10_000, func(webhook.EndpointRef, bool) {})
+	return c.NewGroup(10_000, func(webhook.EndpointRef, int) {})
 }
 
 // takeAll reserves slots until one is refused.
@@ -154,7 +154,7 @@ func TestReleaseRemindsABacklogThatFoundNoRoom(t *testing.T) {
 	t.Parallel()
 	c, ref := admission.New(defaults), endpoint(0, 0)
 	var reminded []webhook.EndpointRef
-	g := c.NewGroup(100, func(ref webhook.EndpointRef, _ bool) { reminded = append(reminded, ref) })
+	g := c.NewGroup(100, func(ref webhook.EndpointRef, _ int) { reminded = append(reminded, ref) })
 	require.False(t, c.RemindWhenFree(ref, 0))
 	slots := takeAll(g, ref, 0)
 	require.True(t, c.RemindWhenFree(ref, 0))
@@ -164,19 +164,19 @@ func TestReleaseRemindsABacklogThatFoundNoRoom(t *testing.T) {
 	require.Equal(t, []webhook.EndpointRef{ref}, reminded)
 }
 
-func TestAReminderSaysWhetherItsSlotTimedOut(t *testing.T) {
+func TestABacklogThatWaitsForBytesGoesOnWaitingAndIsRemindedOfItsSize(t *testing.T) {
 	t.Parallel()
-	for failure, want := range map[webhook.Failure]bool{"": false, webhook.FailureTimeout: true} {
-		c, ref := admission.New(defaults), endpoint(0, 0)
-		var got []bool
-		slots := takeAll(c.NewGroup(100, func(_ webhook.EndpointRef, timedOut bool) { got = append(got, timedOut) }), ref, 0)
-		require.True(t, c.RemindWhenFree(ref, 0))
-		for _, slot := range slots {
-			slot.Learn(webhook.Attempt{Failure: failure}, 0)
-			slot.Release()
-		}
-		require.Equal(t, []bool{want}, got)
+	const size = 1 << 20
+	c, ref := admission.New(defaults), endpoint(0, 0)
+	var sizes []int
+	slots := takeAll(c.NewGroup(100, func(_ webhook.EndpointRef, size int) { sizes = append(sizes, size) }), ref, size)
+	require.False(t, c.RemindWhenFree(ref, 0), "there is room for a small event")
+	require.True(t, c.RemindWhenFree(ref, size))
+	require.True(t, c.RemindWhenFree(ref, 0), "the sweep, which knows no size, asks for no task")
+	for _, slot := range slots {
+		slot.Release()
 	}
+	require.Equal(t, []int{size}, sizes)
 }
 
 func TestBusyReceiverAndTaskHaveTheirOwnLimits(t *testing.T) {

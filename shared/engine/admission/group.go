@@ -24,8 +24,7 @@ type Group struct {
 }
 
 // Reminder is called, by the goroutine that releases a slot, for an endpoint that has asked with [Control.RemindWhenFree].
-// timedOut is set if the slot's request got no answer.
-type Reminder func(ref webhook.EndpointRef, timedOut bool)
+type Reminder func(ref webhook.EndpointRef, size int)
 
 // NewGroup returns a group that may hold so many slots.
 func (c *Control) NewGroup(limit int, remind Reminder) *Group {
@@ -107,16 +106,17 @@ func (g *Group) AwaitRelease(ctx context.Context) bool {
 func (g *Group) giveBack(s *Slot) {
 	c := g.control
 	var due webhook.EndpointRef
+	var size int
 	c.change(s.ref, func(e *endpoint) {
 		if s.learned != nil {
 			c.remember(e, *s.learned)
 		}
 		c.count(e, s.speed, -1, -s.bytes)
 		c.serveWaiters()
-		due = c.dueReminder()
+		due, size = c.dueReminder()
 	})
 	if due != "" {
-		g.remind(due, s.learned != nil && s.learned.speed == silent)
+		g.remind(due, size)
 	}
 }
 

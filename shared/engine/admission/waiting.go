@@ -95,17 +95,17 @@ func (c *Control) serveWaiters() {
 	}
 }
 
-// dueReminder returns an endpoint that asked for a reminder and has room now, or "".
-func (c *Control) dueReminder() webhook.EndpointRef {
+// dueReminder returns an endpoint that asked for a reminder and has room now, or "", and the size that it asked for.
+func (c *Control) dueReminder() (webhook.EndpointRef, int) {
 	for range min(c.reminders.Len(), remindersPerRelease) {
 		e := c.reminders.Front().Value.(*endpoint)
-		if c.hasRoom(e, e.reminderBytes) {
+		if c.hasRoom(e, counted(e.reminderSize)) {
 			c.reminders.Remove(e.reminder)
 			e.reminder = nil
 			c.forgetIfIdle(e)
-			return e.ref
+			return e.ref, e.reminderSize
 		}
 		c.reminders.MoveToBack(e.reminder)
 	}
-	return ""
+	return "", 0
 }

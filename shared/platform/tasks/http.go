@@ -10,7 +10,7 @@ import (
 	"slices"
 )
 
-// maxBodyBytes is more than a wake that names [MaxWakeEvents] events takes.
+// maxBodyBytes is more than a wake that names [MaxWakeEvents] events takes, or a task with [MaxParked] attempts.
 const maxBodyBytes = 256 << 10
 
 // Handler runs the task in a request's body, which must be of one of the kinds. An empty body is a task of the first.

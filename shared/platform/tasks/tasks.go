@@ -19,7 +19,7 @@ const (
 	KindCatchUp  Kind = "catch-up"
 	KindAttempt  Kind = "attempt"
 	KindBacklog  Kind = "release"
-	KindFronts   Kind = "fronts"
+	KindParked   Kind = "parked"
 	KindOrder    Kind = "order"
 	KindFollowUp Kind = "settle"
 )
@@ -30,15 +30,15 @@ type Task struct {
 	// At is the earliest time to run the task. Zero means now.
 	At time.Time `json:"at,omitzero"`
 	// Ticket is used up by the first run of a wake, so that a second one sends nothing.
-	Ticket    Ticket                `json:"ticket,omitempty"`
-	Events    []webhook.EventRef    `json:"events,omitempty"`
-	Tenant    webhook.Tenant        `json:"tenant,omitzero"`
-	Delivery  webhook.DeliveryRef   `json:"delivery,omitempty"`
-	Endpoint  webhook.EndpointRef   `json:"endpoint,omitempty"`
-	Endpoints []webhook.EndpointRef `json:"endpoints,omitempty"`
-	Job       job.ID                `json:"job,omitempty"`
-	Step      int                   `json:"step,omitempty"`
-	// EventSize is that of the delivery's event.
+	Ticket   Ticket              `json:"ticket,omitempty"`
+	Events   []webhook.EventRef  `json:"events,omitempty"`
+	Tenant   webhook.Tenant      `json:"tenant,omitzero"`
+	Delivery webhook.DeliveryRef `json:"delivery,omitempty"`
+	Endpoint webhook.EndpointRef `json:"endpoint,omitempty"`
+	Attempts []Task              `json:"attempts,omitempty"`
+	Job      job.ID              `json:"job,omitempty"`
+	Step     int                 `json:"step,omitempty"`
+	// EventSize is that of the event to be sent first, if it is known. Nothing is read until there is room for it.
 	EventSize int `json:"eventSize,omitempty"`
 }
 
@@ -67,13 +67,11 @@ func Attempt(delivery *webhook.Delivery, at time.Time) Task {
 // Backlog asks for an endpoint's parked deliveries to be sent.
 func Backlog(endpoint webhook.EndpointRef) Task { return Task{Kind: KindBacklog, Endpoint: endpoint} }
 
-// MaxEndpoints is how many endpoints one task may name.
-const MaxEndpoints = 500
+// MaxParked is how many deliveries one task may name.
+const MaxParked = 200
 
-// Fronts is [Backlog] for several endpoints that are thought to have one parked delivery each.
-func Fronts(endpoints ...webhook.EndpointRef) Task {
-	return Task{Kind: KindFronts, Endpoints: endpoints}
-}
+// Parked asks for the first attempts that a wake had no room for, each as an [Attempt] would.
+func Parked(attempts ...Task) Task { return Task{Kind: KindParked, Attempts: attempts} }
 
 // Order asks for each of an endpoint's deliveries that is behind no other any more to be sent.
 func Order(endpoint webhook.EndpointRef) Task { return Task{Kind: KindOrder, Endpoint: endpoint} }
@@ -84,6 +82,12 @@ func FollowUp(endpoint webhook.EndpointRef) Task { return Task{Kind: KindFollowU
 // NotBefore returns the task scheduled for a later time.
 func (t Task) NotBefore(at time.Time) Task {
 	t.At = at
+	return t
+}
+
+// WithEventSize returns the task with that [Task.EventSize].
+func (t Task) WithEventSize(size int) Task {
+	t.EventSize = size
 	return t
 }
 

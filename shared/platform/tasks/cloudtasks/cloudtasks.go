@@ -178,8 +178,8 @@ func (f Function) queueFor(hint tasks.Task) string {
 	if len(hint.Events) > 0 {
 		organization = hint.Events[0].Tenant().Organization
 	}
-	if len(hint.Endpoints) > 0 {
-		organization = hint.Endpoints[0].Tenant().Organization
+	if len(hint.Attempts) > 0 {
+		organization = hint.Attempts[0].Endpoint.Tenant().Organization
 	}
 	if organization == "" {
 		return f.Queues[rand.IntN(len(f.Queues))]
