@@ -36,14 +36,15 @@ type attempts struct {
 	steps     stepStore
 	order     orderStore
 	recording *semaphore.Weighted
-	// timeouts paces the attempts that got no answer. They tend to end all at once, and each leads to a write of its own and a new attempt.
+	// timeouts paces the ends of attempts that got no answer, if their slots are among those that slow endpoints share.
+	// They tend to come all at once, and each leads to a write of its own and a new attempt.
 	timeouts *rate.Limiter
 	// ordered counts the jobs under way that have an order key.
 	ordered atomic.Int32
 }
 
 func newAttempts(in *instance, health *healthKeeper) *attempts {
-	const slotsPerTimeout, burst = 64, 4 // One a second for so many slots keeps the silent endpoints' quarter in use.
+	const slotsPerTimeout, burst = 32, 4 // One a second for so many slots keeps the slow endpoints' half in use.
 	return &attempts{
 		timeouts: rate.NewLimiter(rate.Limit(in.Limits.Total)/slotsPerTimeout, burst),
 		instance: in, health: health, recording: semaphore.NewWeighted(maxRecording),

@@ -29,7 +29,7 @@ func (a *attempts) recordWithHealth(handler context.Context, j *job, endpoint *w
 	if recorded, err := a.recordAttempt(ctx, j, a.stepAfter(j, result), result.Attempt); !recorded {
 		return err
 	}
-	if result.Attempt.Failure == webhook.FailureTimeout && !j.Test {
+	if result.Attempt.Failure == webhook.FailureTimeout && j.slot.Slow() {
 		_ = a.timeouts.Wait(handler) // It does not wait if the handler has no time for that.
 	}
 	return a.health.update(ctx, j.Delivery, endpoint.Health, result.Attempt, failuresBefore)

@@ -130,6 +130,9 @@ type Slot struct {
 	released bool
 }
 
+// Slow reports whether the slot is in the part that slow and untried endpoints share.
+func (s *Slot) Slow() bool { return s != nil && s.speed != responsive }
+
 // Fit reports whether the slot can be used for an event of that size, and takes the bytes if so.
 func (s *Slot) Fit(size int) (fits bool) {
 	if counted(size) <= s.bytes {
