@@ -8,6 +8,9 @@ import (
 // fullEnough is the size from which a round trip is a small part of a batch's cost. Such a batch is never delayed.
 const fullEnough = 400
 
+// Calls count as having stopped if none has come for the longest delay divided by quietPart.
+const quietPart = 10
+
 // delay is how a batcher spaces its batches. The zero value does not. Only the goroutine that is flushing uses it.
 type delay struct {
 	each, longest time.Duration
@@ -37,7 +40,8 @@ func (b *Batcher[In, Out]) WithSpacing(perCall, longest time.Duration) *Batcher[
 }
 
 // WithSpacingByInput is [Batcher.WithSpacing] for callers who have each gathered the inputs of many others,
-// so that the size of a call tells how busy they are.
+// so that the size of a call tells how busy they are. Since one such call can ask for the longest delay,
+// the delay ends early once it is half over and the calls have stopped.
 func (b *Batcher[In, Out]) WithSpacingByInput(perInput, longest time.Duration) *Batcher[In, Out] {
 	b.delay = delay{each: perInput, longest: longest, counts: waitingInputs}
 	return b
@@ -74,10 +78,16 @@ func (b *Batcher[In, Out]) waitOutDelay() {
 		if n == 0 || left <= 0 {
 			return
 		}
+		if b.delay.counts == waitingInputs {
+			left = min(left, b.delay.longest/quietPart)
+		}
 		select {
 		case <-b.whenWaiting(enough):
 			return
 		case <-time.After(left):
+		}
+		if b.delay.counts == waitingInputs && b.countWaiting() == n && time.Since(b.delay.since) >= b.delay.longest/2 {
+			return
 		}
 	}
 }

@@ -77,6 +77,28 @@ func TestSpacingByInputDelaysALoneCallByItsSize(t *testing.T) {
 	})
 }
 
+func TestSpacingByInputEndsHalfWayOnceTheCallsHaveStopped(t *testing.T) {
+	t.Parallel()
+	for calls, want := range map[int]time.Duration{1: 50 * time.Millisecond, 30: 100 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			n, start := newNegator(1000), time.Now()
+			n.WithSpacingByInput(perCall, 100*time.Millisecond)
+			close(n.finish)
+			<-n.call(t.Context(), 0)
+			synctest.Wait()
+			go func() {
+				for range calls - 1 {
+					time.Sleep(3*time.Millisecond + time.Microsecond) // The clock is synctest's.
+					n.call(t.Context(), 0)
+				}
+			}()
+			_, err := n.DoAll(t.Context(), make([]int, 200))
+			require.NoError(t, err)
+			require.Equal(t, want, time.Since(start), "with %d calls", calls)
+		})
+	}
+}
+
 func TestPaceHoldsTheNextBatchBackAndServesOwnersInTurn(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
