@@ -126,6 +126,39 @@ func TestAWakeAsksOnlyForSharedTasksWhenEachEndpointHasOneDelivery(t *testing.T)
 	require.Equal(t, 3, named)
 }
 
+func TestTasksForManyUntriedEndpointsAreSpreadOverTime(t *testing.T) {
+	const endpoints, parallel, atOnce = 42, 2, 32
+	h, acme, first := setup(t, hooklinetest.Settings(func(s *settings.Settings) { s.ParallelAttempts = parallel }))
+	all, answers := []*hooklinetest.Endpoint{first}, []func(int){stall(t, first)}
+	for len(all) < endpoints {
+		endpoint := acme.Endpoint(paid)
+		all, answers = append(all, endpoint), append(answers, stall(t, endpoint))
+	}
+	acme.Submit(paid, `{}`)
+	named := func() (now, later int) {
+		for _, task := range h.Queue.Tasks() {
+			if task.At.IsZero() {
+				now += len(task.Attempts)
+			} else {
+				later += len(task.Attempts)
+			}
+		}
+		return now, later
+	}
+	require.Eventually(t, func() bool { now, later := named(); return now+later == endpoints-parallel }, time.Minute, 5*time.Millisecond)
+	now, _ := named()
+	require.InDelta(t, atOnce, now, parallel-1)
+
+	for _, answer := range answers {
+		answer(http.StatusOK)
+	}
+	h.Advance(time.Second)
+	h.Settle()
+	for _, endpoint := range all {
+		requireEachOnce(t, endpoint, 1)
+	}
+}
+
 func TestAnAttemptThatStartsWithItsFanOutDoesNotReadTheEventAgain(t *testing.T) {
 	h, acme, endpoint := setup(t)
 	var reads int

@@ -50,28 +50,6 @@ func (a *attempts) dispatch(ctx context.Context, w *worker, task tasks.Task) err
 	return err
 }
 
-// startParked starts those of the parked deliveries that get a slot now, and leaves the others to their backlogs.
-func (a *attempts) startParked(ctx context.Context, w *worker, parked []tasks.Task) error {
-	var wanted []admitted
-	for _, one := range parked {
-		var slot *admission.Slot
-		if a.mayStart(ctx) {
-			slot = w.slots.TryReserve(one.Endpoint, assumedSize(one.EventSize))
-		}
-		if slot != nil {
-			wanted = append(wanted, admitted{one.Delivery, slot})
-		} else {
-			w.running.Go(func() { a.wakeBacklog(ctx, one.Endpoint, one.EventSize) })
-		}
-	}
-	jobs, err := a.claim(ctx, wanted...)
-	for _, j := range jobs {
-		j.worker = w
-		a.start(ctx, w, j)
-	}
-	return err
-}
-
 // claimOrPark admits and claims one delivery. Without a worker or a slot it leaves that to the endpoint's backlog.
 // It returns nil if the caller is not to attempt it. An ordered delivery's reads begin beside its claim.
 func (a *attempts) claimOrPark(ctx context.Context, w *worker, row *webhook.Delivery, inOrder bool) (*job, error) {

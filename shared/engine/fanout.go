@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/shared/model/webhook"
-	"github.com/hookline/hookline/shared/platform/batch"
 	"github.com/hookline/hookline/shared/platform/store"
 	"github.com/hookline/hookline/shared/platform/tasks"
 )
@@ -41,24 +40,11 @@ type fanOuts struct {
 	lastTurns lastTurns
 	// catchingUp are the tenants whose waiting events a task of this instance is fanning out.
 	catchingUp loops[webhook.Tenant]
-	// parked asks for the attempts of deliveries that have been parked alone. Several share a task,
-	// since a burst for many slow endpoints would otherwise cost as many tasks.
-	parked *batch.Batcher[tasks.Task, struct{}]
+	parked     *parkedHints
 }
 
 func newFanOuts(in *instance, attempts *attempts) *fanOuts {
-	hint := func(ctx context.Context, parked []tasks.Task) ([]struct{}, error) {
-		var hints []tasks.Task
-		for some := range slices.Chunk(parked, min(in.Parallel, tasks.MaxParked)) {
-			hints = append(hints, tasks.Parked(some...))
-		}
-		in.Hint(ctx, hints...)
-		return nil, nil
-	}
-	return &fanOuts{
-		instance: in, db: in.Store.FanOuts, attempts: attempts, room: room{slots: in.Limits.PerOrganization},
-		parked: batch.New(tasks.MaxParked, hintTimeout, hint).WithOwners(func(one tasks.Task) string { return store.OwnerOf(one.Endpoint) }),
-	}
+	return &fanOuts{instance: in, db: in.Store.FanOuts, attempts: attempts, room: room{slots: in.Limits.PerOrganization}, parked: newParkedHints(in)}
 }
 
 // wake fans out the events that a task names, as far as their organizations have room. It leaves the rest to catchUp.

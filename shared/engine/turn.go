@@ -14,7 +14,6 @@ import (
 	"github.com/hookline/hookline/shared/engine/request"
 	"github.com/hookline/hookline/shared/model/webhook"
 	"github.com/hookline/hookline/shared/platform/store"
-	"github.com/hookline/hookline/shared/platform/tasks"
 )
 
 // A turn is the fan-out of some events that one worker has to itself until their lease ends.
@@ -285,7 +284,7 @@ func (t *turn) empty(ctx, inTime context.Context, q *queue) {
 			if row := rows[parked]; len(rows) > 1 || hold.Reason != "" {
 				t.wakeBacklog(ctx, row.Endpoint, row.EventSize)
 			} else if t.needsTask(row.Endpoint, row.EventSize) {
-				_, _ = t.parked.Do(context.WithoutCancel(ctx), tasks.Attempt(row, time.Time{})) // A hint cannot fail.
+				t.parked.add(ctx, row)
 			}
 		})
 	}
