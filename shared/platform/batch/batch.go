@@ -18,7 +18,6 @@ type Batcher[In, Out any] struct {
 	size    int
 	timeout time.Duration
 	ownerOf func(In) string
-	timeFor func(In) time.Duration
 	delay   delay
 
 	mu sync.Mutex
@@ -52,8 +51,8 @@ type entry[In, Out any] struct {
 // New returns a batcher whose batches hold at most size inputs and end at most timeout after the last of them arrived.
 func New[In, Out any](size int, timeout time.Duration, flush Flush[In, Out]) *Batcher[In, Out] {
 	return &Batcher[In, Out]{
-		flush: flush, size: size, timeout: timeout, queues: map[string][]entry[In, Out]{},
-		ownerOf: func(In) string { return "" }, timeFor: func(In) time.Duration { return 0 },
+		flush: flush, size: size, timeout: timeout,
+		ownerOf: func(In) string { return "" }, queues: map[string][]entry[In, Out]{},
 	}
 }
 
@@ -129,14 +128,11 @@ func (b *Batcher[In, Out]) flushAll() {
 func (b *Batcher[In, Out]) flushOne(batch []entry[In, Out]) {
 	inputs := make([]In, len(batch))
 	var deadline time.Time
-	var takenUp time.Duration
 	for i, e := range batch {
 		if inputs[i] = e.call.inputs[e.index]; e.call.deadline.After(deadline) {
 			deadline = e.call.deadline
 		}
-		takenUp += b.timeFor(inputs[i])
 	}
-	b.delay.notBefore = time.Now().Add(takenUp)
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	outputs, err := b.flush(ctx, inputs)
 	cancel()

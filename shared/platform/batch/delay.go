@@ -19,8 +19,6 @@ type delay struct {
 	// since is when the last batch ended, and underWay how many inputs it held or had waiting behind it.
 	since    time.Time
 	underWay int
-	// notBefore is when the time that its inputs take up is over.
-	notBefore time.Time
 }
 
 // counted is what a delay grows with.
@@ -54,17 +52,8 @@ func (b *Batcher[In, Out]) WithLinger(perCall, longest time.Duration) *Batcher[I
 	return b
 }
 
-// WithPace has each input take up some time, counted from when its batch leaves, before which no other batch does.
-func (b *Batcher[In, Out]) WithPace(timeFor func(In) time.Duration) *Batcher[In, Out] {
-	b.timeFor = timeFor
-	return b
-}
-
 // waitOutDelay returns when the next batch may leave.
 func (b *Batcher[In, Out]) waitOutDelay() {
-	if b.countWaiting() > 0 {
-		time.Sleep(time.Until(b.delay.notBefore))
-	}
 	for b.countWaiting() > 0 {
 		n, enough := b.countCalls(), min(b.size, fullEnough)
 		switch b.delay.counts {

@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -97,24 +96,4 @@ func TestSpacingByInputEndsHalfWayOnceTheCallsHaveStopped(t *testing.T) {
 			require.Equal(t, want, time.Since(start), "with %d calls", calls)
 		})
 	}
-}
-
-func TestPaceHoldsTheNextBatchBackAndServesOwnersInTurn(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		n, began := newNegator(1), time.Now()
-		close(n.finish)
-		n.WithOwners(func(input int) string { return strconv.Itoa(input % 2) }).
-			WithPace(func(input int) time.Duration { return time.Duration(input) * time.Second })
-		<-n.call(t.Context(), 10)
-		require.Zero(t, time.Since(began), "the first waits for nothing")
-
-		n.call(t.Context(), 2)
-		last := n.call(t.Context(), 4)
-		<-n.call(t.Context(), 1)
-		require.Equal(t, 12*time.Second, time.Since(began))
-		<-last
-		require.Equal(t, 13*time.Second, time.Since(began))
-		synctest.Wait()
-	})
 }

@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -13,28 +15,46 @@ import (
 	"github.com/hookline/hookline/shared/model/webhook"
 )
 
-func TestLargeEventsWaitTheirOrganizationsTurnAndSmallOnesForNothing(t *testing.T) {
+func eventsOf(organization webhook.OrganizationID, events, size int) []Submission {
+	return slices.Repeat([]Submission{{Organization: organization, Data: make([]byte, size)}}, events)
+}
+
+// secondsFor returns how long so many bytes take at the full rate.
+func secondsFor(bytes int) float64 {
+	return float64(bytes) / float64(largeBytesPerCore*runtime.GOMAXPROCS(0))
+}
+
+func TestLargeEventsPassAtASteadyRateAndHardlyDelayAnotherOrganizations(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, began := newPace(), time.Now()
-		secondsWorth := make([]byte, largeBytesPerCore*runtime.GOMAXPROCS(0))
-		wait := func(organization webhook.OrganizationID, data []byte, events int) time.Duration {
-			submissions := make([]Submission, events)
-			for i := range submissions {
-				submissions[i] = Submission{Organization: organization, Data: data}
-			}
-			assert.NoError(t, p.wait(t.Context(), submissions))
-			return time.Since(began)
-		}
-		require.Zero(t, wait("acme", secondsWorth, 1), "the first waits for nothing")
-		var others sync.WaitGroup
-		for range 5 {
-			others.Go(func() { wait("acme", secondsWorth, 1) })
+		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, bytesAtOnce)))
+		require.Zero(t, time.Since(began), "the first waits for nothing")
+
+		const requests, huge = 3, 12 << 20
+		var flood sync.WaitGroup
+		for range requests {
+			flood.Go(func() { assert.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, huge))) })
 		}
 		synctest.Wait()
+		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 500, largeEvent)))
+		require.Zero(t, time.Since(began), "nor do small ones")
 
-		require.Zero(t, wait("acme", secondsWorth[:largeEvent], 500))
-		require.Equal(t, 2*time.Second, wait("globex", secondsWorth, 1), "after one more of acme's, not five")
-		others.Wait()
-		require.Equal(t, 6*time.Second, time.Since(began))
+		require.NoError(t, p.wait(t.Context(), eventsOf("globex", 1, pieceBytes)))
+		require.InEpsilon(t, secondsFor(3*pieceBytes), time.Since(began).Seconds(), 0.01, "after two of acme's pieces")
+		flood.Wait()
+		require.InEpsilon(t, secondsFor(requests*huge+pieceBytes), time.Since(began).Seconds(), 0.01)
+	})
+}
+
+func TestARequestThatWasGivenUpDelaysNoLaterOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := newPace(), time.Now()
+		ctx, giveUp := context.WithCancel(t.Context())
+		go func() { assert.ErrorIs(t, p.wait(ctx, eventsOf("acme", 10, 1<<20)), context.Canceled) }()
+		synctest.Wait()
+		giveUp()
+
+		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, pieceBytes)))
+		require.InEpsilon(t, secondsFor(pieceBytes), time.Since(began).Seconds(), 0.01)
 	})
 }
