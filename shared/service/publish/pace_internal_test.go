@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"context"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/shared/model/problem"
 	"github.com/hookline/hookline/shared/model/webhook"
 )
 
@@ -30,7 +30,7 @@ func TestLargeEventsPassAtASteadyRateAndHardlyDelayAnotherOrganizations(t *testi
 		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, bytesAtOnce)))
 		require.Zero(t, time.Since(began), "the first waits for nothing")
 
-		const requests, huge = 3, 12 << 20
+		const requests, huge = 2, 12 << 20
 		var flood sync.WaitGroup
 		for range requests {
 			flood.Go(func() { assert.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, huge))) })
@@ -46,15 +46,22 @@ func TestLargeEventsPassAtASteadyRateAndHardlyDelayAnotherOrganizations(t *testi
 	})
 }
 
-func TestARequestThatWasGivenUpDelaysNoLaterOne(t *testing.T) {
+func TestAnOrganizationWithTooMuchWaitingIsRefusedAloneAndOnlyForNow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, began := newPace(), time.Now()
-		ctx, giveUp := context.WithCancel(t.Context())
-		go func() { assert.ErrorIs(t, p.wait(ctx, eventsOf("acme", 10, 1<<20)), context.Canceled) }()
+		p := newPace()
+		var flood sync.WaitGroup
+		flood.Go(func() { assert.NoError(t, p.wait(t.Context(), eventsOf("acme", maxWaitingBytes>>20, 1<<20))) })
 		synctest.Wait()
-		giveUp()
 
+		refusal, refused := problem.From(p.wait(t.Context(), eventsOf("acme", 1, pieceBytes)))
+		require.True(t, refused)
+		require.Equal(t, problem.Overloaded, refusal.Code)
+		require.Positive(t, refusal.RetryAfter)
+		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, largeEvent)))
+		require.NoError(t, p.wait(t.Context(), eventsOf("globex", 1, pieceBytes)))
+
+		flood.Wait()
 		require.NoError(t, p.wait(t.Context(), eventsOf("acme", 1, pieceBytes)))
-		require.InEpsilon(t, secondsFor(pieceBytes), time.Since(began).Seconds(), 0.01)
+		require.Empty(t, p.waiting)
 	})
 }

@@ -70,7 +70,7 @@ type Config struct {
 type Publisher struct {
 	config        Config
 	types         *catalogue.Catalogue
-	pace          pace
+	pace          *pace
 	foundAt       *lru.Cache[webhook.OrganizationID, time.Time]
 	organizations *batch.Batcher[webhook.OrganizationID, store.Presence]
 	claims        *batch.Batcher[*store.PublishClaim, *store.PublishClaim]
