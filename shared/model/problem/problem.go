@@ -21,7 +21,6 @@ const (
 	NotFound            Code = "NOT_FOUND"
 	IdempotencyConflict Code = "IDEMPOTENCY_CONFLICT"
 	Unavailable         Code = "SERVICE_UNAVAILABLE"
-	Overloaded          Code = "OVERLOADED"
 	Internal            Code = "INTERNAL_ERROR"
 )
 
@@ -45,14 +44,6 @@ func New(status int, code Code, format string, args ...any) *Problem {
 func Invalid(field, format string, args ...any) *Problem {
 	p := New(http.StatusUnprocessableEntity, ValidationFailed, format, args...)
 	p.Field = field
-	return p
-}
-
-// TooMany returns the problem of a limit that is used up for now. It is 503 also when only the caller's share is,
-// since not every publisher repeats a request after a 429.
-func TooMany(what string) *Problem {
-	p := New(http.StatusServiceUnavailable, Overloaded, "too many %s are under way; try again shortly", what)
-	p.RetryAfter = time.Second
 	return p
 }
 

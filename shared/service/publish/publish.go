@@ -70,7 +70,6 @@ type Config struct {
 type Publisher struct {
 	config        Config
 	types         *catalogue.Catalogue
-	pace          *pace
 	foundAt       *lru.Cache[webhook.OrganizationID, time.Time]
 	organizations *batch.Batcher[webhook.OrganizationID, store.Presence]
 	claims        *batch.Batcher[*store.PublishClaim, *store.PublishClaim]
@@ -82,7 +81,7 @@ type Publisher struct {
 
 // New returns a Publisher.
 func New(config Config) *Publisher {
-	p := &Publisher{config: config, types: catalogue.New(config.Profile, config.Events, config.Clock), pace: newPace()}
+	p := &Publisher{config: config, types: catalogue.New(config.Profile, config.Events, config.Clock)}
 	p.foundAt, _ = lru.New[webhook.OrganizationID, time.Time](maxCached) // It fails only for a size below one.
 	p.organizations = batch.New(bulkSize, store.CallTimeout, config.Organizations.Presences)
 	p.claims = batch.New(bulkSize, store.CallTimeout, func(ctx context.Context, claims []*store.PublishClaim) ([]*store.PublishClaim, error) {
@@ -123,9 +122,8 @@ type candidate struct {
 }
 
 // Publish stores the submissions in order, and returns one result for each. One that is refused does not keep the others out.
-// It is for the outboxes, whose batches are small, take turns already and have many organizations' events, so it waits for no pace.
 func (p *Publisher) Publish(ctx context.Context, submissions ...Submission) []Result {
-	results, err := p.publish(ctx, "", submissions)
+	results, err := p.PublishOnce(ctx, "", submissions...)
 	if err != nil {
 		results = make([]Result, len(submissions))
 		for i := range results {
@@ -135,16 +133,9 @@ func (p *Publisher) Publish(ctx context.Context, submissions ...Submission) []Re
 	return results
 }
 
-// PublishOnce is Publish for a request, under an idempotency key, which may be empty: a repeat gets the same IDs and adds nothing.
+// PublishOnce is Publish under an idempotency key, which may be empty: a repeat gets the same IDs and adds nothing.
 // Its error is of the whole request: a fault of ours, or a key that cannot be used.
 func (p *Publisher) PublishOnce(ctx context.Context, key string, submissions ...Submission) ([]Result, error) {
-	if err := p.pace.wait(ctx, submissions); err != nil {
-		return nil, err
-	}
-	return p.publish(ctx, key, submissions)
-}
-
-func (p *Publisher) publish(ctx context.Context, key string, submissions []Submission) ([]Result, error) {
 	ctx, span := tracer.Start(ctx, "publish", trace.WithSpanKind(trace.SpanKindProducer))
 	defer span.End()
 	span.SetAttributes(attribute.Int("hookline.events", len(submissions)))

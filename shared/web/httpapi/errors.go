@@ -18,6 +18,7 @@ import (
 const (
 	MethodNotAllowed problem.Code = "METHOD_NOT_ALLOWED"
 	RequestTimeout   problem.Code = "REQUEST_TIMEOUT"
+	Overloaded       problem.Code = "OVERLOADED"
 )
 
 // maxFieldLength bounds the name of a field in a message, since the caller may have made it up.

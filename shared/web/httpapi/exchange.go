@@ -81,13 +81,13 @@ func (x *exchange) admit(r *http.Request, caller string, maxBody int64, isRead b
 		return body, err
 	}
 	if x.counted = x.requests.take(caller, 1, 0); !x.counted {
-		return nil, problem.TooMany("requests")
+		return nil, overloaded("requests")
 	}
 	if !isRead {
 		return body, nil
 	}
 	if x.endRead, err = x.reads.wait(r.Context(), caller); err == nil && x.answerBytes.overShare(caller) {
-		err = problem.TooMany("unread answers")
+		err = overloaded("unread answers")
 	}
 	return body, err
 }
@@ -119,7 +119,7 @@ func (x *exchange) finish(refuse func(error)) {
 		defer x.answerBytes.give(x.caller, size)
 		if fits := x.answerBytes.charge(x.caller, size); !fits && x.endRead != nil {
 			x.discardAnswer()
-			refuse(problem.TooMany("unread answers"))
+			refuse(overloaded("unread answers"))
 		}
 	}
 	if x.endRead != nil {

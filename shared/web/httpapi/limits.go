@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"sync"
 	"time"
 
@@ -125,7 +126,7 @@ func (l *readLimiter) wait(ctx context.Context, caller string) (done func(), err
 		own.Release(1)
 	}
 	l.count(caller, -1)
-	return nil, problem.TooMany("reads")
+	return nil, overloaded("reads")
 }
 
 func (l *readLimiter) end(caller string, took time.Duration) {
@@ -151,4 +152,11 @@ func (l *readLimiter) count(caller string, change int) (*semaphore.Weighted, int
 		delete(l.callers, caller)
 	}
 	return reads.running, reads.count
+}
+
+// overloaded is 503 also when only the caller's share is used up, since not every publisher repeats a request after a 429.
+func overloaded(what string) *problem.Problem {
+	p := problem.New(http.StatusServiceUnavailable, Overloaded, "too many %s are under way; try again shortly", what)
+	p.RetryAfter = time.Second
+	return p
 }

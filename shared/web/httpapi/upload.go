@@ -68,7 +68,7 @@ func (x *exchange) readAll(limit int64, arrived *atomic.Int64) ([]byte, error) {
 			// A body must leave as much of its caller's share as it takes. So large ones never crowd out smaller
 			// ones, which matters because one key publishes for all organizations.
 			if !x.bodyBytes.take(x.caller, size, x.bodyCharge+size) {
-				return nil, problem.TooMany("large uploads")
+				return nil, overloaded("large uploads")
 			}
 			x.bodyCharge += size
 			full, piece = append(full, piece), make([]byte, 0, size)
@@ -138,7 +138,7 @@ func (w *uploadWatch) record(arrived int64) error {
 		return problem.New(http.StatusRequestTimeout, RequestTimeout, "the body did not arrive within %s", bodyTimeout)
 	case arrived < slowBytes && !w.slow:
 		if w.slow = w.exchange.slowUploads.take(w.exchange.caller, 1, 0); !w.slow {
-			return problem.TooMany("slow uploads")
+			return overloaded("slow uploads")
 		}
 	}
 	return nil
