@@ -36,8 +36,8 @@ type attempts struct {
 	steps     stepStore
 	order     orderStore
 	recording *semaphore.Weighted
-	// timeouts paces the ends of attempts that got no answer, if their slots are among those that slow endpoints share.
-	// They tend to come all at once, and each leads to a write of its own and a new attempt.
+	// timeouts paces the release of the slow endpoints' slots by attempts that got no answer.
+	// Those tend to end all at once, and each slot leads to a task and a new attempt.
 	timeouts *rate.Limiter
 	// ordered counts the jobs under way that have an order key.
 	ordered atomic.Int32
@@ -141,7 +141,13 @@ func (a *attempts) run(ctx context.Context, j *job) (err error) {
 		a.readAhead(ctx, j)
 	}
 	a.observe(sending, span, j.Delivery, event, result.Attempt)
-	return a.recordWithHealth(sending, j, endpoint, result, out.failuresBefore)
+
+	// The receiver has been told, so from here on not even a shutdown stops the record.
+	err = a.recordWithHealth(context.WithoutCancel(sending), j, endpoint, result, out.failuresBefore)
+	if result.Attempt.Failure == webhook.FailureTimeout && j.slot.Slow() {
+		_ = a.timeouts.Wait(ctx) // It does not wait if the handler has no time for that.
+	}
+	return err
 }
 
 // close gives back what the job held, and lets the next delivery in order go.

@@ -20,17 +20,13 @@ type stepStore interface {
 }
 
 // recordWithHealth stores an outcome and updates the health of the endpoint, which is given as the attempt read it.
-func (a *attempts) recordWithHealth(handler context.Context, j *job, endpoint *webhook.Endpoint, result request.Result, failuresBefore int64) error {
-	ctx := context.WithoutCancel(handler) // The receiver has been told, so not even a shutdown stops the record.
+func (a *attempts) recordWithHealth(ctx context.Context, j *job, endpoint *webhook.Endpoint, result request.Result, failuresBefore int64) error {
 	until, busy := a.Profile.Retry.BusyUntil(a.lastAttempt(j, result))
 	if busy && !j.Test && endpoint.Health.Busy.Excused(a.now()) {
 		return a.concludeBusy(ctx, j, result.Attempt, until)
 	}
 	if recorded, err := a.recordAttempt(ctx, j, a.stepAfter(j, result), result.Attempt); !recorded {
 		return err
-	}
-	if result.Attempt.Failure == webhook.FailureTimeout && j.slot.Slow() {
-		_ = a.timeouts.Wait(handler) // It does not wait if the handler has no time for that.
 	}
 	return a.health.update(ctx, j.Delivery, endpoint.Health, result.Attempt, failuresBefore)
 }
