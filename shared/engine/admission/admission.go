@@ -187,10 +187,14 @@ func (c *Control) take(e *endpoint, bytes int) *Slot {
 	return &Slot{ref: e.ref, speed: e.speed, bytes: bytes}
 }
 
-// takeTrial gives one slot to an endpoint that has not been tried, although the part for slow ones is full.
-// Otherwise enough hung endpoints would keep a new one from ever showing that it answers.
+// takeTrial gives one slot to an endpoint that has not been tried or has answered slowly, although the part for those is full.
+// Otherwise enough hung endpoints would keep it from showing that it answers. Half of the trials are kept for the untried.
 func (c *Control) takeTrial(e *endpoint, bytes int) *Slot {
-	if c.histories.Contains(e.ref) || c.organizations[e.organization][responsive].slots > 0 || c.trials.Tokens() < 1 {
+	needed := 1
+	if c.histories.Contains(e.ref) {
+		needed += c.trials.Burst() / 2
+	}
+	if e.speed != slow || c.organizations[e.organization][responsive].slots > 0 || c.trials.Tokens() < float64(needed) {
 		return nil
 	}
 	e.speed = responsive

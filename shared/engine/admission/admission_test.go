@@ -43,19 +43,21 @@ func teach(g *admission.Group, ref webhook.EndpointRef, attempt webhook.Attempt)
 func TestEndpointsShareAPartByHowTheyAnswer(t *testing.T) {
 	t.Parallel()
 	for want, attempt := range map[int]webhook.Attempt{
-		1024: {},
-		512:  {Timings: webhook.Timings{Total: 2 * time.Second}},
-		256:  {Failure: webhook.FailureTimeout},
+		1024:    {},
+		512 + 8: {Timings: webhook.Timings{Total: 2 * time.Second}}, // with half of the trials
+		256:     {Failure: webhook.FailureTimeout},
 	} {
-		g := newGroup(admission.New(defaults))
-		for organization := range 1500 {
-			teach(g, endpoint(organization, 0), attempt)
-		}
-		var held int
-		for organization := range 1500 {
-			held += len(takeAll(g, endpoint(organization, 0), 0))
-		}
-		require.Equal(t, want, held)
+		synctest.Test(t, func(t *testing.T) {
+			g := newGroup(admission.New(defaults))
+			for organization := range 1500 {
+				teach(g, endpoint(organization, 0), attempt)
+			}
+			var held int
+			for organization := range 1500 {
+				held += len(takeAll(g, endpoint(organization, 0), 0))
+			}
+			require.Equal(t, want, held)
+		})
 	}
 }
 
@@ -198,5 +200,29 @@ func TestUntriedEndpointGetsATrialBesideAnyNumberOfHungOnes(t *testing.T) {
 		require.Equal(t, 512+16, held)
 		<-time.After(100 * time.Millisecond)
 		require.Len(t, takeAll(g, endpoint(2000, 0), 0), 1)
+	})
+}
+
+func TestEndpointThatAnswersSlowlyGetsATrialButLeavesHalfToTheUntried(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		g := newGroup(admission.New(defaults))
+		const slowOnes, silentOne, firstHung, firstUntried = 20, 20, 100, 2000
+		for organization := range slowOnes {
+			teach(g, endpoint(organization, 0), webhook.Attempt{Timings: webhook.Timings{Total: 2 * time.Second}})
+		}
+		teach(g, endpoint(silentOne, 0), webhook.Attempt{Failure: webhook.FailureTimeout})
+		slotsOf := func(first, organizations int) (held int) {
+			for organization := range organizations {
+				held += len(takeAll(g, endpoint(first+organization, 0), 0))
+			}
+			return held
+		}
+		slotsOf(firstHung, 1500)
+		<-time.After(time.Second)
+
+		require.Zero(t, slotsOf(silentOne, 1))
+		require.Equal(t, 8, slotsOf(0, slowOnes))
+		require.Equal(t, 8, slotsOf(firstUntried, 20))
 	})
 }
