@@ -6,7 +6,8 @@ import (
 )
 
 // fullEnough is the size from which a round trip is a small part of a batch's cost. Such a batch is never delayed.
-const fullEnough = 400
+// A larger one brings more attempts at once than get a slot, and those that wait for one have to read again.
+const fullEnough = 320
 
 // Calls count as having stopped if none has come for the longest delay divided by quietPart.
 const quietPart = 10

@@ -20,8 +20,8 @@ func TestHowLongACallWaitsAfterABatch(t *testing.T) {
 	}{
 		"a lone one, not at all":       {before: 100, behind: 1},
 		"longer in a fuller batch":     {before: 1, behind: 11, want: 10 * perCall},
-		"100 ms at most":               {before: 1, behind: 399, want: 100 * time.Millisecond},
-		"not once 400 are waiting":     {before: 1, behind: 400},
+		"100 ms at most":               {before: 1, behind: 319, want: 100 * time.Millisecond},
+		"not once 320 are waiting":     {before: 1, behind: 320},
 		"for callers who are not back": {linger: true, before: 10, behind: 1, want: 10 * perCall},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestSpacingByInputDelaysALoneCallByItsSize(t *testing.T) {
 		n := newNegator(1000)
 		n.WithSpacingByInput(perCall, time.Second)
 		close(n.finish)
-		for _, c := range []struct{ size, waits int }{{50, 0}, {1, 0}, {11, 10}, {400, 0}} {
+		for _, c := range []struct{ size, waits int }{{50, 0}, {1, 0}, {11, 10}, {320, 0}} {
 			synctest.Wait() // A call that arrives just as the batcher goes idle may leave undelayed.
 			start := time.Now()
 			_, err := n.DoAll(t.Context(), make([]int, c.size))
