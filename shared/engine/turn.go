@@ -98,15 +98,18 @@ func (t *turn) add(ctx context.Context, u store.Unfanned, hasRoom func(webhook.O
 	if event.FanOutAt.Before(t.leaseEnd) {
 		t.storeBy, t.leaseEnd = t.storeBy.Add(event.FanOutAt.Sub(t.leaseEnd)), event.FanOutAt
 	}
-	t.events = append(t.events, store.Fanned{Event: event.Ref, Skips: skips})
 	if u.Whole {
 		t.whole[event.Ref] = request.NewEvent(event)
 	}
+	fanned := store.Fanned{Event: event.Ref, Skips: skips}
 	for _, endpoint := range audience.Endpoints {
-		if key := endpoint.OrderKeyOf(event); key != "" && !t.orderKeys[key] {
+		key := endpoint.OrderKeyOf(event)
+		if key != "" && !t.orderKeys[key] {
 			t.orderKeys[key] = false
 		}
+		fanned.Ordered = fanned.Ordered || key != ""
 	}
+	t.events = append(t.events, fanned)
 	now := t.now()
 	for _, endpoint := range recipients {
 		row := webhook.NewDelivery(event, endpoint.Ref, now)

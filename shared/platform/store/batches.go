@@ -16,7 +16,9 @@ type batchers struct {
 	tickets      *batch.Batcher[*ticket, bool]
 	addLeased    *batch.Batcher[*webhook.Delivery, bool]
 	addOthers    *batch.Batcher[*webhook.Delivery, bool]
+	addOrdered   *batch.Batcher[*webhook.Delivery, bool]
 	markFanned   *batch.Batcher[Fanned, struct{}]
+	markOrdered  *batch.Batcher[Fanned, struct{}]
 	lease        *batch.Batcher[leaseRequest, *webhook.Delivery]
 	record       *batch.Batcher[webhook.Step, Recorded]
 	changeHealth *batch.Batcher[healthChange, healthResult]
@@ -36,9 +38,9 @@ const (
 	shortSpacing, longestShortSpacing = 200 * time.Microsecond, 5 * time.Millisecond
 	// For the others.
 	longSpacing, longestLongSpacing = 2 * time.Millisecond, 100 * time.Millisecond
-	// For calls of which a wake makes one for all its events.
-	wakeSpacing = 50 * time.Millisecond
-	// For writes that follow the request, and so delay none.
+	// For calls of which a wake makes one for all its events, and the same if later events in order wait for it.
+	wakeSpacing, orderedWakeSpacing = 50 * time.Millisecond, 15 * time.Millisecond
+	// For writes that follow the request, and so delay none unless it is in order.
 	longestLateSpacing = 250 * time.Millisecond
 	// For each event of the wakes that name several.
 	eventSpacing = 2 * time.Millisecond
@@ -49,6 +51,7 @@ func OwnerOf[ID ~string](ref webhook.Ref[ID]) string { return string(ref.Tenant(
 
 func newBatchers(s *database) batchers {
 	ofDelivery := func(row *webhook.Delivery) string { return OwnerOf(row.Ref) }
+	ofFanned := func(f Fanned) string { return OwnerOf(f.Event) }
 	return batchers{
 		fewUnfanned: batch.New(eventsPerRead, CallTimeout, s.readForWakes).WithOwners(OwnerOf[webhook.EventID]).
 			WithSpacing(longSpacing, longestLongSpacing),
@@ -60,9 +63,11 @@ func newBatchers(s *database) batchers {
 			WithSpacing(shortSpacing, longestShortSpacing),
 		addOthers: batch.New(bulkSize, CallTimeout, Deliveries{s}.InsertDeliveries).WithOwners(ofDelivery).
 			WithSpacing(longSpacing, longestLateSpacing),
-		markFanned: batch.New(bulkSize, CallTimeout, s.writeFanned).WithOwners(func(f Fanned) string { return OwnerOf(f.Event) }).
-			WithSpacing(wakeSpacing, longestLateSpacing),
-		lease: batch.New(bulkSize, CallTimeout, s.writeLeases).WithOwners(func(r leaseRequest) string { return OwnerOf(r.ref) }),
+		addOrdered: batch.New(bulkSize, CallTimeout, Deliveries{s}.InsertDeliveries).WithOwners(ofDelivery).
+			WithSpacing(longSpacing, longestLongSpacing),
+		markFanned:  batch.New(bulkSize, CallTimeout, s.writeFanned).WithOwners(ofFanned).WithSpacing(wakeSpacing, longestLateSpacing),
+		markOrdered: batch.New(bulkSize, CallTimeout, s.writeFanned).WithOwners(ofFanned).WithSpacing(orderedWakeSpacing, longestLongSpacing),
+		lease:       batch.New(bulkSize, CallTimeout, s.writeLeases).WithOwners(func(r leaseRequest) string { return OwnerOf(r.ref) }),
 		record: batch.New(bulkSize, CallTimeout, s.writeSteps).WithOwners(func(step webhook.Step) string { return OwnerOf(step.Delivery) }).
 			WithSpacing(shortSpacing, longestLongSpacing),
 		changeHealth: batch.New(bulkSize, CallTimeout, s.writeHealth).WithOwners(func(c healthChange) string { return OwnerOf(c.ref) }),

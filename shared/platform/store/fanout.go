@@ -127,6 +127,9 @@ func (s *database) readWhatIsLeft(ctx context.Context, set endpointSet) error {
 
 // AddDeliveries is [Deliveries.InsertDeliveries], batched.
 func (s FanOuts) AddDeliveries(ctx context.Context, rows ...*webhook.Delivery) ([]bool, error) {
+	if slices.ContainsFunc(rows, func(row *webhook.Delivery) bool { return row.OrderKey != "" }) {
+		return s.batched.addOrdered.DoAll(ctx, rows)
+	}
 	return s.batched.addOthers.DoAll(ctx, rows)
 }
 
@@ -139,11 +142,17 @@ func (s FanOuts) AddLeased(ctx context.Context, row *webhook.Delivery) (bool, er
 type Fanned struct {
 	Event webhook.EventRef
 	Skips []webhook.Skip
+	// Ordered is set if later events may be waiting for this one.
+	Ordered bool
 }
 
 // MarkFanned records that the events are fanned out, and their skips in the same write. The call is batched.
 func (s FanOuts) MarkFanned(ctx context.Context, done []Fanned) error {
-	_, err := s.batched.markFanned.DoAll(ctx, done)
+	batcher := s.batched.markFanned
+	if slices.ContainsFunc(done, func(f Fanned) bool { return f.Ordered }) {
+		batcher = s.batched.markOrdered
+	}
+	_, err := batcher.DoAll(ctx, done)
 	return err
 }
 
