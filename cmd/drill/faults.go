@@ -144,7 +144,7 @@ func (d *drill) kill(ctx context.Context, victim *process) (evidence string, err
 
 // freeze wakes its victim once its lease is over and another process has taken over.
 func (d *drill) freeze(ctx context.Context, victim *process) (evidence string, err error) {
-	held, err := d.interrupt(ctx, victim, func() error { return victim.signal(syscall.SIGSTOP) })
+	held, err := d.interrupt(ctx, victim, victim.suspend)
 	overtaken, from := d.awaitTakeover(ctx, held), victim.logSize()
 	if err = errors.Join(err, victim.signal(syscall.SIGCONT)); err != nil || !overtaken {
 		return "", err

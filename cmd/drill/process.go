@@ -156,6 +156,15 @@ func (p *process) signal(signal syscall.Signal) error {
 	return nil
 }
 
+// suspend returns once all of the process's threads have stopped. On a busy machine some run on well after the signal.
+func (p *process) suspend() error {
+	if err := p.signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	_, err := syscall.Wait4(p.running.Pid, nil, syscall.WUNTRACED, nil)
+	return err
+}
+
 // restart replaces a process that was killed. It tries again as a supervisor would, since one that finds no primary ends.
 func (p *process) restart(ctx context.Context) (err error) {
 	<-p.running.Exited()
