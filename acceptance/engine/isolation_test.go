@@ -74,6 +74,7 @@ func TestWakeMakesAtMostEightAttemptsAtOnce(t *testing.T) {
 
 	require.Len(t, endpoint.Requests(), 8)
 	require.Equal(t, tasks.Backlog(endpoint.Ref), h.Queue.Tasks()[1].WithEventSize(0))
+	require.Positive(t, h.Queue.Tasks()[1].EventSize)
 	require.Len(t, h.Queue.Tasks(), 2, "one task for all the others")
 }
 

@@ -27,7 +27,7 @@ type fanOutStore interface {
 	LeaseEvents(ctx context.Context, tenant webhook.Tenant, now time.Time, limit int) (store.LeasedEvents, error)
 	AddDeliveries(ctx context.Context, rows ...*webhook.Delivery) ([]bool, error)
 	AddLeased(ctx context.Context, row *webhook.Delivery) (bool, error)
-	MarkFanned(ctx context.Context, done []store.Fanned) error
+	MarkFanned(ctx context.Context, done []store.Fanned, ordered bool) error
 }
 
 // fanOuts turns events into deliveries, a bounded number for each organization at a time. What an organization

@@ -98,18 +98,15 @@ func (t *turn) add(ctx context.Context, u store.Unfanned, hasRoom func(webhook.O
 	if event.FanOutAt.Before(t.leaseEnd) {
 		t.storeBy, t.leaseEnd = t.storeBy.Add(event.FanOutAt.Sub(t.leaseEnd)), event.FanOutAt
 	}
+	t.events = append(t.events, store.Fanned{Event: event.Ref, Skips: skips})
 	if u.Whole {
 		t.whole[event.Ref] = request.NewEvent(event)
 	}
-	fanned := store.Fanned{Event: event.Ref, Skips: skips}
 	for _, endpoint := range audience.Endpoints {
-		key := endpoint.OrderKeyOf(event)
-		if key != "" && !t.orderKeys[key] {
+		if key := endpoint.OrderKeyOf(event); key != "" && !t.orderKeys[key] {
 			t.orderKeys[key] = false
 		}
-		fanned.Ordered = fanned.Ordered || key != ""
 	}
-	t.events = append(t.events, fanned)
 	now := t.now()
 	for _, endpoint := range recipients {
 		row := webhook.NewDelivery(event, endpoint.Ref, now)
@@ -308,7 +305,7 @@ func (t *turn) finish(ctx context.Context) error {
 	if err = cmp.Or(saves.Wait(), err); err != nil {
 		return err
 	}
-	return t.db.MarkFanned(ctx, t.events)
+	return t.db.MarkFanned(ctx, t.events, len(t.orderKeys) > 0)
 }
 
 var errEventLeaseOver = errors.New("the event's lease ended before its deliveries were stored")

@@ -142,14 +142,13 @@ func (s FanOuts) AddLeased(ctx context.Context, row *webhook.Delivery) (bool, er
 type Fanned struct {
 	Event webhook.EventRef
 	Skips []webhook.Skip
-	// Ordered is set if later events may be waiting for this one.
-	Ordered bool
 }
 
-// MarkFanned records that the events are fanned out, and their skips in the same write. The call is batched.
-func (s FanOuts) MarkFanned(ctx context.Context, done []Fanned) error {
+// MarkFanned records that the events are fanned out, and their skips in the same write. The call is batched,
+// with less delay if they are ordered, since later events may then be waiting for them.
+func (s FanOuts) MarkFanned(ctx context.Context, done []Fanned, ordered bool) error {
 	batcher := s.batched.markFanned
-	if slices.ContainsFunc(done, func(f Fanned) bool { return f.Ordered }) {
+	if ordered {
 		batcher = s.batched.markOrdered
 	}
 	_, err := batcher.DoAll(ctx, done)
